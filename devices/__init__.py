@@ -1,0 +1,1 @@
+"""Drives Android devices. Knows nothing of sessions."""

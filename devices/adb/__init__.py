@@ -1,0 +1,1 @@
+"""A thin, strict layer over adbutils."""

@@ -1,0 +1,1 @@
+"""Pure parsers for what Android prints."""

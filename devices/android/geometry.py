@@ -1,0 +1,70 @@
+"""Places and sizes, in pixels of the screen as it is currently rotated."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+BASELINE_DENSITY = 160
+
+
+class Point(NamedTuple):
+    x: int
+    y: int
+
+
+class Rect(NamedTuple):
+    """The right and bottom edges are exclusive, as in Android."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def width(self) -> int:
+        return max(0, self.right - self.left)
+
+    @property
+    def height(self) -> int:
+        return max(0, self.bottom - self.top)
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def centre(self) -> Point:
+        return Point((self.left + self.right) // 2, (self.top + self.bottom) // 2)
+
+    def contains(self, point: Point) -> bool:
+        return self.left <= point.x < self.right and self.top <= point.y < self.bottom
+
+    def intersection(self, other: "Rect") -> "Rect":
+        """The shared part, which has no area when the two do not meet."""
+        return Rect(
+            max(self.left, other.left),
+            max(self.top, other.top),
+            min(self.right, other.right),
+            min(self.bottom, other.bottom),
+        )
+
+    def carry(self, point: Point, onto: "Rect") -> Point:
+        """The point that lies in `onto` where `point` lies in this rectangle."""
+        return Point(
+            onto.left + int((point.x + 0.5 - self.left) * onto.width / max(1, self.width)),
+            onto.top + int((point.y + 0.5 - self.top) * onto.height / max(1, self.height)),
+        )
+
+
+class Geometry(Struct, frozen=True):
+    width: int
+    height: int
+    density: int
+    rotation: int = 0  # quarter turns from the natural orientation
+
+    @property
+    def bounds(self) -> Rect:
+        return Rect(0, 0, self.width, self.height)
+
+    def pixels(self, dp: float) -> int:
+        return round(dp * self.density / BASELINE_DENSITY)

@@ -1,0 +1,116 @@
+"""The tree of widgets in a uiautomator or Appium dump."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from lxml import etree
+
+from devices.android.geometry import Point, Rect
+from devices.errors import BadInputError
+
+MAX_BYTES = 16 * 1024 * 1024
+
+_BOUNDS = re.compile(r"\[(-?\d{1,9}),(-?\d{1,9})\]\[(-?\d{1,9}),(-?\d{1,9})\]")
+
+
+@dataclass(eq=False)
+class Node:
+    class_name: str
+    bounds: Rect
+    resource_id: str = ""
+    text: str = ""
+    description: str = ""
+    hint: str = ""
+    package: str = ""
+    clickable: bool = False
+    long_clickable: bool = False
+    checkable: bool = False
+    checked: bool = False
+    scrollable: bool = False
+    enabled: bool = True
+    focused: bool = False
+    selected: bool = False
+    password: bool = False
+    parent: "Node | None" = field(default=None, repr=False)
+    children: list["Node"] = field(default_factory=list, repr=False)
+
+    @property
+    def interactive(self) -> bool:
+        return self.clickable or self.long_clickable or self.checkable
+
+    @property
+    def label(self) -> str:
+        """What a person would call it: its own words, or else the first words inside it."""
+        return next((words for node in self.walk() if (words := node.text or node.description)), "")
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and its descendants, in drawing order."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
+
+    def ancestors(self) -> Iterator["Node"]:
+        node = self.parent
+        while node:
+            yield node
+            node = node.parent
+
+
+@dataclass(eq=False)
+class Hierarchy:
+    xml: str = field(repr=False)
+    roots: list[Node]
+    rotation: int = 0
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [node for root in self.roots for node in root.walk()]
+
+    def widget_at(self, point: Point) -> Node | None:
+        """The widget that a touch here is meant for."""
+        under = [node for node in reversed(self.nodes) if node.bounds.contains(point)]
+        return next((node for node in under if node.interactive), under[0] if under else None)
+
+
+def parse_hierarchy(xml: str) -> Hierarchy:
+    start, end = xml.find("<hierarchy"), xml.rfind(">") + 1
+    if start < 0:
+        raise BadInputError("It is not a UI hierarchy: it has no <hierarchy> element.")
+    try:
+        root = etree.fromstring(xml[start:end], etree.XMLParser(resolve_entities=False))
+    except etree.XMLSyntaxError as error:
+        raise BadInputError(f"The hierarchy is not well-formed XML: {error.msg}.") from error
+    rotation = root.get("rotation", "0")
+    return Hierarchy(xml, _nodes(root, None), int(rotation) if rotation in set("0123") else 0)
+
+
+def _nodes(container: etree._Element, parent: Node | None) -> list[Node]:
+    nodes = []
+    for element in container.iterchildren(etree.Element):
+        bounds = _BOUNDS.fullmatch(element.get("bounds", ""))
+        node = Node(
+            class_name=element.get("class", str(element.tag)),
+            bounds=Rect(*map(int, bounds.groups())) if bounds else Rect(0, 0, 0, 0),
+            resource_id=element.get("resource-id", ""),
+            text=element.get("text", ""),
+            description=element.get("content-desc", ""),
+            hint=element.get("hint", ""),
+            package=element.get("package", ""),
+            clickable=element.get("clickable") == "true",
+            long_clickable=element.get("long-clickable") == "true",
+            checkable=element.get("checkable") == "true",
+            checked=element.get("checked") == "true",
+            scrollable=element.get("scrollable") == "true",
+            enabled=element.get("enabled") != "false",
+            focused=element.get("focused") == "true",
+            selected=element.get("selected") == "true",
+            password=element.get("password") == "true",
+            parent=parent,
+        )
+        node.children = _nodes(element, node)
+        nodes.append(node)
+    return nodes

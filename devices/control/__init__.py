@@ -1,0 +1,1 @@
+"""Screen, input and hierarchy channels; settling; cleaning."""

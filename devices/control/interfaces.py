@@ -1,0 +1,81 @@
+"""What the rest of Tapdeck knows of a device: small values and one interface per capability."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from devices.android.geometry import Geometry, Point, Rect
+from devices.android.hierarchy import Hierarchy
+
+Image = NDArray[np.uint8]  # height, width, BGR
+
+
+class Profile(Struct, frozen=True):
+    api: int
+    width: int  # in the natural orientation
+    height: int
+    density: int
+    locale: str = ""
+    font_scale: float = 1.0
+    dark: bool = False
+
+    def __str__(self) -> str:
+        return f"API {self.api} · {self.width}×{self.height} · {self.density} dpi"
+
+
+class Window(Struct, frozen=True):
+    """What the window manager says of the screen."""
+
+    geometry: Geometry
+    activity: str | None = None  # package/class
+    focus: str | None = None  # the focused window's title, which may be no activity
+    system_bars: tuple[Rect, ...] = ()
+    keyboard: Rect | None = None
+
+
+class Snapshot(Struct, frozen=True):
+    """One look at a device."""
+
+    image: Image
+    window: Window
+    hierarchy: Hierarchy | None
+    hierarchy_problem: str = ""  # why there is none
+    moving: tuple[Rect, ...] = ()  # regions that had not come to rest
+
+
+class Pointer(Struct, frozen=True, tag="pointer"):
+    phase: Literal["down", "move", "up"]
+    x: int
+    y: int
+    ms: int  # since the first input of its action
+    finger: int = 0
+
+    @property
+    def point(self) -> Point:
+        return Point(self.x, self.y)
+
+
+class ScreenChannel(Protocol):
+    def capture(self) -> Image:
+        """A lossless picture of the whole screen."""
+
+
+class HierarchyChannel(Protocol):
+    def dump(self) -> Hierarchy:
+        """The widgets on screen, or NoHierarchyError."""
+
+
+class InputChannel(Protocol):
+    """Each call sends once, and raises UnsupportedInputError before sending anything."""
+
+    def touch(self, pointers: Sequence[Pointer], geometry: Geometry) -> None:
+        """Perform whole strokes, down to up, as faithfully as the channel can."""
+
+    def press(self, keys: Sequence[str]) -> None:
+        """Press keys in turn, named as in Android without the prefix: BACK, ENTER, DEL."""
+
+    def type(self, text: str) -> None:
+        """Type into the focused field."""

@@ -1,0 +1,21 @@
+"""Failures that users are told about in one line, without a traceback."""
+
+
+class TapdeckError(Exception):
+    """Its message is a whole sentence, fit for a page or a terminal."""
+
+
+class BadInputError(TapdeckError):
+    """The user named or supplied something that cannot be used."""
+
+
+class DeviceError(TapdeckError):
+    """A device, or the way to it, failed. Never the fault of the app under test."""
+
+
+class NoHierarchyError(DeviceError):
+    """The device works, but would not describe its screen this time."""
+
+
+class UnsupportedInputError(DeviceError):
+    """The input channel cannot express this input. Nothing was sent."""

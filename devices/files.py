@@ -1,0 +1,26 @@
+"""Reads the files that users bring."""
+
+from pathlib import Path
+
+import webencodings
+
+from devices.errors import BadInputError
+
+MEGABYTE = 1024 * 1024
+
+
+def read_bytes(path: Path, *, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise BadInputError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > limit:
+        raise BadInputError(f"{path} is larger than the limit of {limit // MEGABYTE} MB.")
+    return data
+
+
+def read_text(path: Path, *, limit: int) -> str:
+    text: str
+    text, _encoding = webencodings.decode(read_bytes(path, limit=limit), "utf-8")
+    return text

@@ -1,0 +1,1 @@
+"""A device that speaks adbd. Only its provider and tests import it."""

@@ -1,0 +1,1 @@
+"""The Django project: settings, URLs, accounts and the command line."""

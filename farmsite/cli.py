@@ -1,0 +1,57 @@
+"""The `tapdeck` command. Imports only the command asked for, so file commands skip Django."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from devices.errors import BadInputError, TapdeckError
+from farmsite.commands.output import Exit
+
+COMMANDS = {
+    "demo": "Record and replay a sample app on simulated devices, then open the results.",
+    "serve": "Run the web application.",
+    "devices": "List the devices that Tapdeck can use.",
+    "sessions": "List recordings and replays.",
+    "replay": "Replay a session on freshly cleaned devices.",
+    "locate": "Find tapped widgets again in another hierarchy dump.",
+    "diff": "Compare two screenshots.",
+    "crashes": "List the crashes in log files.",
+}
+FILE_COMMANDS = {"locate", "diff", "crashes"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _run(arguments)
+    except TapdeckError as error:
+        print("tapdeck:", *str(error).splitlines(), file=sys.stderr)
+        return Exit.BAD_INPUT if isinstance(error, BadInputError) else Exit.INFRASTRUCTURE
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+    except BrokenPipeError:
+        # Whoever was reading has gone; this stops Python's last flush from complaining.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.FINE
+
+
+def _run(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="tapdeck", description="Record, replay and review Android test sessions."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = {
+        name: commands.add_parser(name, help=summary, description=summary)
+        for name, summary in COMMANDS.items()
+    }
+    name = parser.parse_args(arguments[:1]).command
+    if name not in FILE_COMMANDS:
+        import_module("farmsite.startup").load_django()
+    command = import_module(f"farmsite.commands.{name}")
+    command.add_arguments(parsers[name])
+    options = parser.parse_args(arguments)
+    if name not in FILE_COMMANDS:
+        import_module("farmsite.startup").migrate()
+    return int(command.run(options))

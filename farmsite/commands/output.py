@@ -1,0 +1,39 @@
+"""What every command's output has in common."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    FINE = 0
+    FINDING = 1
+    BAD_INPUT = 2
+    INFRASTRUCTURE = 3
+    INTERRUPTED = 130
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print only JSON on standard output")
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def printable(text: object) -> str:
+    """Text from apps and devices must not be able to drive the terminal."""
+    return "".join(char if char.isprintable() else " " for char in str(text))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = [[printable(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def progress(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The product: sessions, and everything that records, replays or shows them."""

@@ -1,0 +1,1 @@
+"""Names crashes and ties them to steps."""

@@ -1,0 +1,1 @@
+"""Performs an earlier session's actions on another device."""
