@@ -48,6 +48,18 @@ class Rect(NamedTuple):
             min(self.bottom, other.bottom),
         )
 
+    def grown(self, margin: int) -> "Rect":
+        return Rect(
+            self.left - margin, self.top - margin, self.right + margin, self.bottom + margin
+        )
+
+    def clamp(self, point: Point) -> Point:
+        """The nearest point inside."""
+        return Point(
+            max(self.left, min(point.x, self.right - 1)),
+            max(self.top, min(point.y, self.bottom - 1)),
+        )
+
     def carry(self, point: Point, onto: "Rect") -> Point:
         """The point that lies in `onto` where `point` lies in this rectangle."""
         return Point(

@@ -1,0 +1,56 @@
+"""Follows running replays from a terminal."""
+
+import getpass
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from farmsite.commands.output import progress
+from sessions import jobs
+from sessions.models import Session
+
+POLL_SECONDS = 0.2
+
+
+def actor() -> str:
+    """Who the log says ran a command."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # containers often run under a user id that has no name
+        return "command line"
+
+
+@contextmanager
+def stopping_cleanly() -> Iterator[None]:
+    """Ctrl+C, or a CI system's SIGTERM, still puts the devices' settings back."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        jobs.stop_all()
+        signal.signal(signal.SIGTERM, previous)
+
+
+def follow(replays: Sequence[Session], *, each_step: bool) -> None:
+    """Reports progress until every replay has ended, and leaves each of them up to date."""
+    reported = {replay.id: 0 for replay in replays}
+    running = list(replays)
+    while running:
+        jobs.wait(running[0].id, POLL_SECONDS)
+        for replay in list(running):
+            ended = jobs.wait(replay.id, 0)
+            replay.refresh_from_db()
+            # The latest step may yet be found changed or crashed.
+            final = replay.step_count if ended else max(0, replay.step_count - 1)
+            if each_step:
+                _report_steps(replay, reported[replay.id], final)
+            reported[replay.id] = final
+            if ended:
+                running.remove(replay)
+                progress(f"{replay.name}: {replay.verdict}")
+
+
+def _report_steps(replay: Session, after: int, up_to: int) -> None:
+    for step in replay.steps.filter(index__gt=after, index__lte=up_to).defer("data"):
+        count = f"{step.index}/{replay.source_steps}"
+        progress(f"{replay.device}  {count:>7}  {step.verdict:8}  {step.title}")

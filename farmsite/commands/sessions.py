@@ -1,0 +1,36 @@
+import argparse
+
+from farmsite.commands.output import Exit, add_json_option, print_json, print_table, progress
+from sessions import jobs
+from sessions.models import Session
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_json_option(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    jobs.end_abandoned()
+    sessions = Session.objects.all()
+    if options.json:
+        print_json(
+            [
+                {
+                    "id": str(session.id),
+                    "name": session.name,
+                    "kind": session.kind,
+                    "steps": session.step_count,
+                    "state": session.state,
+                    "verdict": session.verdict or None,
+                }
+                for session in sessions
+            ]
+        )
+    elif sessions:
+        print_table(
+            ["ID", "KIND", "STEPS", "STATE", "VERDICT", "NAME"],
+            [(s.id.hex[:8], s.kind, s.step_count, s.state, s.verdict, s.name) for s in sessions],
+        )
+    else:
+        progress("No sessions yet. Record one with `tapdeck serve`, or run `tapdeck demo`.")
+    return Exit.FINE

@@ -1,0 +1,36 @@
+"""Websocket routes, and who may open them."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from channels.auth import AuthMiddlewareStack
+from channels.routing import URLRouter
+from channels.security.websocket import AllowedHostsOriginValidator, WebsocketDenier
+from django.urls import path, re_path
+
+from sessions.web.consumers import SessionConsumer
+
+Application = Callable[..., Awaitable[None]]
+
+
+def same_origin_only(inner: Application) -> Application:
+    """ALLOWED_HOSTS alone would let in a page from any other port of this machine."""
+
+    async def checked(scope: dict[str, Any], *channels: Any) -> None:
+        headers = dict(scope["headers"])
+        origin = urlsplit(headers.get(b"origin", b"").decode("latin-1")).netloc
+        ours = origin == headers.get(b"host", b"").decode("latin-1")
+        await (inner if ours else WebsocketDenier.as_asgi())(scope, *channels)
+
+    return checked
+
+
+routes = URLRouter(
+    [
+        path("ws/sessions/<uuid:session_id>/", SessionConsumer.as_asgi()),
+        re_path("", WebsocketDenier.as_asgi()),
+    ]
+)
+
+application = AllowedHostsOriginValidator(same_origin_only(AuthMiddlewareStack(routes)))

@@ -1,0 +1,1 @@
+"""The demo: simulated devices, and sessions made on them through the real recorder."""

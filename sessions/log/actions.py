@@ -1,0 +1,138 @@
+"""What was meant (actions) and what was sent (inputs). Part of the stored format."""
+
+from typing import Literal, Self
+
+from msgspec import Struct
+
+from devices.android.geometry import Point, Rect
+from devices.android.hierarchy import Hierarchy, Node
+from devices.control.interfaces import Pointer
+
+Gesture = Literal["tap", "double_tap", "long_press", "swipe", "scroll", "drag"]
+
+KEY_NAMES = {
+    "APP_SWITCH": "Recents",
+    "DEL": "Backspace",
+    "FORWARD_DEL": "Delete",
+    "MOVE_HOME": "Start of line",
+    "MOVE_END": "End of line",
+}
+
+
+def _quoted(text: str) -> str:
+    text = " ".join(text.split())
+    return f"“{text[:59]}…”" if len(text) > 60 else f"“{text}”"
+
+
+class Target(Struct, frozen=True):
+    """A widget on the screen that its action was aimed at."""
+
+    bounds: Rect
+    class_name: str
+    resource_id: str = ""
+    label: str = ""
+    sure: bool = True  # false if the widget was moving when it was touched
+
+    @classmethod
+    def of(cls, node: Node, *, sure: bool = True) -> Self:
+        # A field's text and a list's rows come and go, so they do not name it.
+        label = node.description or node.hint if node.editable or node.scrollable else node.label
+        return cls(node.bounds, node.class_name, node.resource_id, label, sure)
+
+    def node_in(self, hierarchy: Hierarchy) -> Node | None:
+        """This very widget, in the hierarchy that it was taken from."""
+        identity = (self.bounds, self.class_name, self.resource_id)
+        twins = [n for n in hierarchy.nodes if (n.bounds, n.class_name, n.resource_id) == identity]
+        return max(reversed(twins), key=lambda n: n.interactive or n.scrollable, default=None)
+
+    def __str__(self) -> str:
+        if self.label:
+            return _quoted(self.label)
+        return self.resource_id.rpartition("/")[2] or self.class_name.rpartition(".")[2]
+
+
+class Launch(Struct, frozen=True, tag="launch"):
+    package: str
+    activity: str | None = None
+
+    def __str__(self) -> str:
+        return f"Launch {self.package}"
+
+
+class Touch(Struct, frozen=True, tag="touch"):
+    gesture: Gesture
+    start: Point
+    end: Point
+    target: Target | None = None
+    drop: Target | None = None  # what a drag ended on
+
+    def __str__(self) -> str:
+        verb = self.gesture.replace("_", " ").capitalize()
+        place = str(self.target or f"({self.start.x}, {self.start.y})")
+        if self.gesture in ("swipe", "scroll"):
+            return f"{verb} {self._direction} on {place}"
+        return f"{verb} {place} to {self.drop}" if self.drop else f"{verb} {place}"
+
+    @property
+    def _direction(self) -> str:
+        across, down = self.end.x - self.start.x, self.end.y - self.start.y
+        if self.gesture == "scroll":  # scrolling down moves the finger up
+            across, down = -across, -down
+        if abs(across) > abs(down):
+            return "right" if across > 0 else "left"
+        return "down" if down > 0 else "up"
+
+
+class TypeText(Struct, frozen=True, tag="type_text"):
+    """Has either the text, or the name of the secret that holds it."""
+
+    text: str = ""
+    secret: str = ""
+    target: Target | None = None
+
+    def __str__(self) -> str:
+        what = f"the secret “{self.secret}”" if self.secret else _quoted(self.text)
+        return f"Type {what} into {self.target}" if self.target else f"Type {what}"
+
+
+class PressKey(Struct, frozen=True, tag="press_key"):
+    key: str  # Android's name for it, without KEYCODE_
+    times: int = 1
+
+    def __str__(self) -> str:
+        name = KEY_NAMES.get(self.key, self.key.removeprefix("DPAD_").replace("_", " ").title())
+        return f"Press {name} {self.times} times" if self.times > 1 else f"Press {name}"
+
+
+class Rotate(Struct, frozen=True, tag="rotate"):
+    rotation: int  # quarter turns from the natural orientation
+
+    def __str__(self) -> str:
+        return f"Rotate to {self.rotation * 90}°"
+
+
+class Expect(Struct, frozen=True, tag="expect"):
+    target: Target
+    text: str | None = None  # None only expects the widget to be visible
+
+    def __str__(self) -> str:
+        if self.text is None:
+            return f"Expect {self.target} to be visible"
+        return f"Expect the text {_quoted(self.text)}"
+
+
+Action = Launch | Touch | TypeText | PressKey | Rotate | Expect
+
+
+class Key(Struct, frozen=True, tag="key"):
+    phase: Literal["down", "up"]
+    key: str  # a character, or Android's name for the key
+    ms: int
+
+
+class Paste(Struct, frozen=True, tag="paste"):
+    text: str
+    ms: int
+
+
+Input = Pointer | Key | Paste

@@ -1,0 +1,84 @@
+"""Screenshots, hierarchies, logs and APKs, each stored once under its SHA-256."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import IO, Any
+
+from django.core.files import File
+from django.core.files.base import ContentFile
+from django.core.files.storage import FileSystemStorage, default_storage
+
+from devices.errors import TapdeckError
+from sessions.log.events import Digest
+
+
+class MissingBlobError(TapdeckError):
+    pass
+
+
+class DurableStorage(FileSystemStorage):
+    """A file appears whole or not at all, and is on disk before an event can name it."""
+
+    def get_available_name(self, name: str, max_length: int | None = None) -> str:
+        return name  # the same name means the same content
+
+    def _save(self, name: str, content: "File[Any]") -> str:
+        path = Path(self.path(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_durably(path, content)
+        return name
+
+
+def write_durably(path: Path, content: IO[bytes]) -> None:
+    """Replace `path` in one move, with a file that only its owner can read."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            shutil.copyfileobj(content, file)
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    if os.name == "posix":  # the new name is durable only once its folder is
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def put(data: bytes) -> Digest:
+    return _store(hashlib.sha256(data).hexdigest(), ContentFile(data))
+
+
+def put_file(path: Path) -> Digest:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        file.seek(0)
+        return _store(digest, File(file))
+
+
+def open_blob(digest: Digest) -> IO[bytes]:
+    try:
+        return default_storage.open(_name(digest))
+    except FileNotFoundError as error:
+        raise MissingBlobError(f"The stored file {digest[:12]} is missing.") from error
+
+
+def get(digest: Digest) -> bytes:
+    with open_blob(digest) as file:
+        return file.read()
+
+
+def _store(digest: Digest, content: "File[Any]") -> Digest:
+    if not default_storage.exists(_name(digest)):
+        default_storage.save(_name(digest), content)
+    return digest
+
+
+def _name(digest: Digest) -> str:
+    return f"{digest[:2]}/{digest}"

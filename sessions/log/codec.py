@@ -1,0 +1,37 @@
+"""Turns events into stored rows and back, upcasting old versions on the way in."""
+
+from collections.abc import Callable
+from typing import Any, get_args
+
+import msgspec
+
+from devices.errors import BadInputError
+from sessions.log.events import AnyEvent, Event
+
+Payload = dict[str, Any]
+
+EVENT_TYPES: dict[str, type[Event]] = {
+    kind.__struct_config__.tag: kind for kind in get_args(AnyEvent)
+}
+# (type, version) → a function that gives the payload of the next version.
+UPCASTERS: dict[tuple[str, int], Callable[[Payload], Payload]] = {}
+
+
+class NewerDataError(BadInputError):
+    pass
+
+
+def encode(event: Event) -> tuple[str, int, Payload]:
+    payload: Payload = msgspec.to_builtins(event)
+    return payload.pop("type"), event.version, payload
+
+
+def decode(type_name: str, version: int, payload: Payload) -> Event:
+    kind = EVENT_TYPES.get(type_name)
+    if kind is None or version > kind.version:
+        raise NewerDataError(
+            f"A newer Tapdeck stored this ({type_name}, version {version}). Upgrade to open it."
+        )
+    for old_version in range(version, kind.version):
+        payload = UPCASTERS[type_name, old_version](payload)
+    return msgspec.convert(payload, kind)

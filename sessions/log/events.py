@@ -1,0 +1,171 @@
+"""Every kind of event. Tags and fields are the stored format: see docs/events.md."""
+
+from enum import StrEnum
+from typing import ClassVar, Literal
+from uuid import UUID
+
+from msgspec import Struct
+
+from devices.android.geometry import Geometry, Rect
+from devices.control.interfaces import Profile, Window
+from sessions.log.actions import Action, Input
+from sessions.visual.results import Comparison
+
+Digest = str  # names a blob
+Mode = Literal["adaptive", "exact"]
+Outcome = Literal["finished", "cancelled", "failed", "interrupted"]
+
+
+class Verdict(StrEnum):
+    """From the mildest to the worst."""
+
+    SKIPPED = "skipped"
+    PASSED = "passed"
+    CHANGED = "changed"
+    DIVERGED = "diverged"
+    CRASHED = "crashed"
+    ERROR = "error"
+
+    @classmethod
+    def worst(cls, *verdicts: str) -> "Verdict":
+        return max((cls(verdict) for verdict in verdicts if verdict), key=list(cls).index)
+
+
+class App(Struct, frozen=True):
+    package: str
+    label: str = ""
+    version: str = ""
+    activity: str | None = None
+    apks: tuple[Digest, ...] = ()  # empty when the app must already be on the device
+    external_paths: tuple[str, ...] = ()
+
+
+class Observation(Struct, frozen=True):
+    screenshot: Digest
+    thumbnail: Digest
+    window: Window
+    hierarchy: Digest | None = None
+    hierarchy_problem: str = ""
+    moving: tuple[Rect, ...] = ()
+    masked: tuple[Rect, ...] = ()  # password fields, painted over in the pictures
+
+
+class Decision(Struct, frozen=True):
+    """Where a replay took a recorded widget to be, and why."""
+
+    bounds: Rect | None
+    confidence: float
+    reason: str
+    candidates: tuple[Rect, ...] = ()
+
+
+class Event(Struct, frozen=True):
+    version: ClassVar[int] = 1
+
+
+class SessionStarted(Event, frozen=True, tag="session_started"):
+    kind: Literal["recording", "replay"]
+    name: str
+    device: str
+    app: App
+    source: UUID | None = None
+    source_steps: int = 0  # how many of the source's steps a replay covers
+    mode: Mode | None = None
+
+
+class DeviceClaimed(Event, frozen=True, tag="device_claimed"):
+    identity: str
+    model: str
+    profile: Profile
+
+
+class AppPulled(Event, frozen=True, tag="app_pulled"):
+    """An installed app was copied off the device, so that a clean one can install it."""
+
+    app: App
+
+
+class DeviceCleaned(Event, frozen=True, tag="device_cleaned"):
+    done: tuple[str, ...]
+
+
+class SessionEnded(Event, frozen=True, tag="session_ended"):
+    outcome: Outcome
+    reason: str = ""
+    bad_input: bool = False  # it failed on what it was given, such as an APK for another ABI
+
+
+class StepEvent(Event, frozen=True):
+    step: int  # counted from 1
+
+
+class RevealTried(StepEvent, frozen=True, tag="reveal_tried"):
+    """A replay made a move of its own to bring the step's widget within reach."""
+
+    move: Action
+    inputs: tuple[Input, ...]
+
+
+class WidgetSought(StepEvent, frozen=True, tag="widget_sought"):
+    decision: Decision
+
+
+class ActionPerformed(StepEvent, frozen=True, tag="action_performed"):
+    action: Action
+    screen: Observation | None  # what it was aimed at; a launch is aimed at nothing
+    ms: int  # since the session's first action
+
+
+class InputSent(StepEvent, frozen=True, tag="input_sent"):
+    input: Input
+    geometry: Geometry
+
+
+class StepAbandoned(StepEvent, frozen=True, tag="step_abandoned"):
+    action: Action
+    verdict: Verdict
+    reason: str
+    screen: Observation | None = None
+
+
+class ScreenObserved(StepEvent, frozen=True, tag="screen_observed"):
+    """A step has several when the screen went on changing. The last one counts."""
+
+    observation: Observation
+    late_ms: int = 0  # since the step's first observation
+
+
+class LogCaptured(StepEvent, frozen=True, tag="log_captured"):
+    lines: Digest
+
+
+class CrashDetected(StepEvent, frozen=True, tag="crash_detected"):
+    kind: Literal["java", "native", "anr"]
+    process: str
+    exception: str
+    message: str
+    signature: str
+    dump: Digest
+
+
+class ScreensCompared(StepEvent, frozen=True, tag="screens_compared"):
+    expected: Observation
+    comparison: Comparison
+
+
+AnyEvent = (
+    SessionStarted
+    | DeviceClaimed
+    | AppPulled
+    | DeviceCleaned
+    | SessionEnded
+    | RevealTried
+    | WidgetSought
+    | ActionPerformed
+    | InputSent
+    | StepAbandoned
+    | ScreenObserved
+    | LogCaptured
+    | CrashDetected
+    | ScreensCompared
+)

@@ -1,0 +1,70 @@
+"""Stores snapshots as observations, and brings them back."""
+
+from collections.abc import Collection
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from devices.android.hierarchy import Hierarchy, parse_hierarchy
+from devices.control.interfaces import Image, Snapshot
+from sessions.log import blobs, redaction
+from sessions.log.events import Digest, Observation
+from sessions.visual.comparison import Screen
+
+THUMBNAIL_SIDE = 480
+
+
+def store(snapshot: Snapshot, secrets: Collection[str]) -> Observation:
+    hierarchy = snapshot.hierarchy
+    fields = redaction.secret_fields(hierarchy, secrets)
+    masked = tuple(field.bounds for field in fields)
+    image = redaction.masked_image(snapshot, masked)
+    xml = redaction.masked_xml(hierarchy, fields) if hierarchy else None
+    return Observation(
+        screenshot=blobs.put(cv2.imencode(".png", image)[1].tobytes()),
+        thumbnail=blobs.put(jpeg(image, THUMBNAIL_SIDE)),
+        window=snapshot.window,
+        hierarchy=blobs.put(xml.encode()) if xml else None,
+        hierarchy_problem=snapshot.hierarchy_problem,
+        moving=snapshot.moving,
+        masked=masked,
+    )
+
+
+def jpeg(image: Image, longest_side: int) -> bytes:
+    scale = longest_side / max(image.shape[:2])
+    small = image
+    while scale <= 0.5:  # halving is many times quicker than averaging by any other factor
+        small = np.asarray(cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+        scale *= 2
+    if scale < 1:
+        small = np.asarray(cv2.resize(small, None, fx=scale, fy=scale))
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def hierarchy_of(observation: Observation | None) -> Hierarchy | None:
+    return _parsed(observation.hierarchy) if observation and observation.hierarchy else None
+
+
+def screen_of(observation: Observation, image: Image | None = None) -> Screen:
+    """What comparing needs. Pass the picture if it is still in memory."""
+    window = observation.window
+    keyboard = (window.keyboard,) if window.keyboard else ()
+    return Screen(
+        image=_decoded(observation.screenshot) if image is None else image,
+        hierarchy=hierarchy_of(observation),
+        density=window.geometry.density,
+        masks=(*window.system_bars, *keyboard, *observation.moving, *observation.masked),
+    )
+
+
+# Replays that run side by side ask for the same few recorded screens.
+@lru_cache(maxsize=32)
+def _parsed(digest: Digest) -> Hierarchy:
+    return parse_hierarchy(blobs.get(digest).decode())
+
+
+@lru_cache(maxsize=4)
+def _decoded(digest: Digest) -> Image:
+    return np.asarray(cv2.imdecode(np.frombuffer(blobs.get(digest), np.uint8), cv2.IMREAD_COLOR))

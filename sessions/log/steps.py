@@ -1,0 +1,69 @@
+"""A step, as folded from its events."""
+
+from msgspec import Struct
+
+from sessions.log import events
+from sessions.log.actions import Action, Input
+from sessions.log.events import Decision, Digest, Observation, Verdict
+from sessions.visual.results import Comparison
+
+
+class StepRecord(Struct):
+    action: Action | None = None
+    ms: int | None = None  # since the first action; None if it was not performed
+    inputs: list[Input] = []
+    before: Observation | None = None
+    after: Observation | None = None
+    late_ms: int = 0
+    reveals: list[Action] = []
+    decision: Decision | None = None
+    abandoned: Verdict | None = None
+    reason: str = ""  # why it was abandoned
+    logs: list[Digest] = []
+    crashes: list[events.CrashDetected] = []
+    expected: Observation | None = None
+    comparison: Comparison | None = None
+
+    def apply(self, event: events.StepEvent) -> None:
+        match event:
+            case events.RevealTried():
+                self.reveals.append(event.move)
+            case events.WidgetSought():
+                self.decision = event.decision
+            case events.ActionPerformed():
+                self.action, self.before, self.ms = event.action, event.screen, event.ms
+            case events.InputSent():
+                self.inputs.append(event.input)
+            case events.StepAbandoned():
+                self.action = self.action or event.action
+                self.before = self.before or event.screen
+                self.abandoned, self.reason = event.verdict, event.reason
+            case events.ScreenObserved():
+                self.after, self.late_ms = event.observation, event.late_ms
+            case events.LogCaptured():
+                self.logs.append(event.lines)
+            case events.CrashDetected():
+                self.crashes.append(event)
+            case events.ScreensCompared():
+                self.expected, self.comparison = event.expected, event.comparison
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None until the step has come to something."""
+        found = [self.abandoned] if self.abandoned else []
+        if self.crashes:
+            found.append(Verdict.CRASHED)
+        if self.comparison and self.comparison.verdict == "different":
+            found.append(Verdict.CHANGED)
+        if self.ms is not None:
+            found.append(Verdict.PASSED)
+        return Verdict.worst(*found) if found else None
+
+    @property
+    def explanation(self) -> str:
+        """One line on why the verdict is what it is."""
+        if self.crashes:
+            return ": ".join(filter(None, (self.crashes[0].exception, self.crashes[0].message)))
+        if self.comparison and self.comparison.verdict != "same":
+            return self.reason or self.comparison.reason
+        return self.reason

@@ -1,0 +1,64 @@
+"""Appends to streams, and reads them."""
+
+import time
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.dispatch import Signal
+from django.utils import timezone
+
+from devices.errors import TapdeckError
+from devices.leases import Grant
+from sessions.log import codec, projections
+from sessions.log.events import Event
+from sessions.models import StoredEvent
+
+# Sent with `stream` after a commit. Only a hint: other processes append too, and send nothing.
+appended = Signal()
+
+
+class ConflictError(TapdeckError):
+    pass
+
+
+@dataclass
+class Writer:
+    """The one writer of a stream. If anyone else has appended, its next append conflicts."""
+
+    stream: UUID
+    actor: str
+    position: int = 0
+    grant: Grant | None = None  # when set, appending also needs the device to be still ours
+
+    def append(self, *events: Event) -> None:
+        """Store all of the events, with their projections, or none."""
+        rows = [self._row(self.position + offset, e) for offset, e in enumerate(events, 1)]
+        with transaction.atomic():
+            if self.grant:
+                self.grant.renew()
+            try:
+                StoredEvent.objects.bulk_create(rows)
+            except IntegrityError as error:
+                raise ConflictError("Someone else has written to this session.") from error
+            projections.project(self.stream, rows)
+            transaction.on_commit(lambda: appended.send(Writer, stream=self.stream), robust=True)
+        self.position += len(rows)
+
+    def _row(self, position: int, event: Event) -> StoredEvent:
+        type_name, version, payload = codec.encode(event)
+        return StoredEvent(
+            stream=self.stream,
+            position=position,
+            type=type_name,
+            version=version,
+            at=timezone.now(),
+            monotonic=time.monotonic(),
+            actor=self.actor,
+            payload=payload,
+        )
+
+
+def read(stream: UUID, *, after: int = 0) -> QuerySet[StoredEvent]:
+    return StoredEvent.objects.filter(stream=stream, position__gt=after).order_by("position")

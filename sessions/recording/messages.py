@@ -1,0 +1,59 @@
+"""What the recorder page sends. Times are the browser's, in milliseconds."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+MAX_TEXT = 10_000
+
+Pixels = Annotated[int, Meta(ge=-20_000, le=20_000)]
+Millis = Annotated[int, Meta(ge=0, le=2**53)]
+# Neither PostgreSQL nor a device's shell can hold a NUL.
+Text = Annotated[str, Meta(max_length=MAX_TEXT, pattern=r"^[^\x00]*$")]
+Size = tuple[Pixels, Pixels]  # of the screen that the person was looking at
+
+
+class Pointed(Struct, frozen=True, tag="pointer"):
+    phase: Literal["down", "move", "up", "cancel"]
+    x: Pixels
+    y: Pixels
+    size: Size
+    t: Millis
+
+
+class Wheeled(Struct, frozen=True, tag="wheel"):
+    x: Pixels
+    y: Pixels
+    dx: Pixels
+    dy: Pixels
+    size: Size
+    t: Millis
+
+
+class Keyed(Struct, frozen=True, tag="key"):
+    phase: Literal["down", "up"]
+    key: Annotated[str, Meta(pattern=r"^[^\x00]{1,32}$")]  # as in the browser's KeyboardEvent
+    t: Millis
+
+
+class Pasted(Struct, frozen=True, tag="paste"):
+    text: Text
+    t: Millis
+
+
+class Pressed(Struct, frozen=True, tag="button"):
+    button: Literal["BACK", "HOME", "APP_SWITCH", "rotate", "launch"]
+
+
+class Expected(Struct, frozen=True, tag="expect"):
+    x: Pixels
+    y: Pixels
+    size: Size
+    text: Text | None = None
+
+
+class Finished(Struct, frozen=True, tag="finish"):
+    pass
+
+
+Message = Pointed | Wheeled | Keyed | Pasted | Pressed | Expected | Finished

@@ -1,0 +1,59 @@
+"""Turns whatever is typed into a password field into a named secret."""
+
+from devices.android.hierarchy import Node
+from sessions.log.actions import PressKey, Target, TypeText
+from sessions.loop.moves import Move
+from sessions.loop.stage import Stage
+from sessions.secrets import Secrets
+
+
+class Passwords:
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._field_ids: set[str] = set()
+        self._latest: tuple[int, str] | None = None  # the step that typed a secret, and its name
+        self._previous_values: dict[str, str] = {}
+
+    def guards(self, field: Node | None) -> bool:
+        """A field stays a password field after a “show password” button has unmasked it."""
+        if field and field.password and field.resource_id:
+            self._field_ids.add(field.resource_id)
+        return bool(field and (field.password or field.resource_id in self._field_ids))
+
+    def begin(self, stage: Stage, field: Node, text: str) -> Move:
+        """A step that types `text` and records neither it nor its keystrokes."""
+        name = self._secrets.unused_name(field.resource_id)
+        self._keep(stage, name, text)
+        self._latest = stage.step + 1, name
+        return Move(TypeText(secret=name, target=Target.of(field)), secret_value=text)
+
+    def extend(self, stage: Stage, move: Move) -> bool:
+        """A pause or a correction must not split a password in two, so this adds no step."""
+        if self._latest is None or self._latest[0] != stage.step:
+            return False
+        name = self._latest[1]
+        value = self._secrets.stored()[name]
+        match move.action:
+            case TypeText(text=text):
+                value += text
+            case PressKey(key="DEL", times=times):
+                value = value[:-times]
+            case _:
+                return False
+        stage.send(move)
+        self._keep(stage, name, value)
+        stage.observe_again()
+        return True
+
+    def withdraw(self, stage: Stage) -> None:
+        """The step that `begin` made could not be sent."""
+        self._latest = None
+        self._replace(stage, self._previous_values)
+
+    def _keep(self, stage: Stage, name: str, value: str) -> None:
+        self._previous_values = self._secrets.stored()
+        self._replace(stage, self._previous_values | {name: value})
+
+    def _replace(self, stage: Stage, values: dict[str, str]) -> None:
+        self._secrets.replace(values)
+        stage.scribe.secrets = tuple(filter(None, values.values()))

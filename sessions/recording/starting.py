@@ -1,0 +1,55 @@
+"""Checks a request to record, and starts it."""
+
+import re
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+from devices.control.cleaning import check_external_path
+from devices.errors import BadInputError
+from sessions import builds, farm
+from sessions.jobs import Run
+from sessions.log.events import App, SessionStarted
+from sessions.models import Session
+from sessions.recording.recorder import Recorder
+
+MAX_NAME_LENGTH = 200
+PACKAGE_NAME = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*)*", re.ASCII)
+
+
+def start_recording(
+    *,
+    name: str,
+    device: str,
+    actor: str,
+    package: str = "",
+    apks: Sequence[Path] = (),
+    external_paths: Sequence[str] = (),
+) -> Session:
+    """Record the app in `apks`, or else the installed app `package`."""
+    farm.catalogue().check(device)
+    for path in external_paths:
+        check_external_path(path)
+    if apks:
+        app = builds.store(apks, external_paths)
+    elif PACKAGE_NAME.fullmatch(package):
+        app = App(package, external_paths=tuple(external_paths))
+    else:
+        raise BadInputError("Choose an installed app, or give an APK.")
+    run = Run(SessionStarted("recording", _checked(name) or _unused_name(app), device, app), actor)
+    return run.start(Recorder(run).record)
+
+
+def _checked(name: str) -> str:
+    name = " ".join(name.split())
+    if len(name) > MAX_NAME_LENGTH:
+        raise BadInputError(f"A name may have at most {MAX_NAME_LENGTH} characters.")
+    if Session.objects.worth_naming().filter(name__iexact=name).exists():
+        raise BadInputError(f"There is already a session named “{name}”.")
+    return name
+
+
+def _unused_name(app: App) -> str:
+    stem = app.package.rpartition(".")[2]
+    taken = set(Session.objects.filter(name__startswith=stem).values_list("name", flat=True))
+    return next(name for number in count(1) if (name := f"{stem}-{number}") not in taken)

@@ -1,0 +1,55 @@
+"""Says which widget a person's action was meant for."""
+
+from msgspec.structs import replace
+
+from devices.android.geometry import Point
+from devices.android.hierarchy import Node
+from devices.control.interfaces import Snapshot
+from sessions.log.actions import Target, Touch
+from sessions.replay.scrolling import scrolls_sideways
+
+
+def widget_under(snapshot: Snapshot, point: Point) -> Node | None:
+    """None on the keyboard, whose keys are in no dump, though the widgets behind them are."""
+    keyboard = snapshot.window.keyboard
+    if snapshot.hierarchy is None or (keyboard and keyboard.contains(point)):
+        return None
+    node = snapshot.hierarchy.widget_at(point)
+    # An app's background may extend behind the bars without getting their touches.
+    on_a_bar = any(bar.contains(point) for bar in snapshot.window.system_bars)
+    return None if node and on_a_bar and not node.interactive else node
+
+
+def focused_field(snapshot: Snapshot) -> Node | None:
+    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
+    return next((n for n in reversed(nodes) if n.focused and (n.editable or n.password)), None)
+
+
+def targeted(touch: Touch, snapshot: Snapshot) -> Touch:
+    node = widget_under(snapshot, touch.start)
+    if node is None:
+        return touch
+    if touch.gesture in ("swipe", "scroll"):
+        node = _scrolled_by(touch, node, snapshot) or node
+    dropped_on = widget_under(snapshot, touch.end) if touch.gesture == "drag" else None
+    moving = any(region.contains(touch.start) for region in snapshot.moving)
+    return replace(
+        touch,
+        target=Target.of(node, sure=not moving),
+        drop=Target.of(dropped_on) if dropped_on and dropped_on is not node else None,
+    )
+
+
+def _scrolled_by(touch: Touch, node: Node, snapshot: Snapshot) -> Node | None:
+    """A swipe along a list is for the list; one across it is for the row."""
+    sideways = abs(touch.end.x - touch.start.x) > abs(touch.end.y - touch.start.y)
+    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
+    under = [n for n in reversed(nodes) if n.bounds.contains(touch.start)]
+    return next(
+        (
+            container
+            for container in (node, *node.ancestors(), *under)
+            if container.scrollable and scrolls_sideways(container) == sideways
+        ),
+        None,
+    )

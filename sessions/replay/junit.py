@@ -1,0 +1,41 @@
+"""Replays as a JUnit report: a suite for each replay, and a case for each step."""
+
+from collections.abc import Iterable
+
+from lxml import etree
+
+from sessions.log.events import Verdict
+from sessions.models import Session
+
+ELEMENTS: dict[str, str] = {
+    Verdict.SKIPPED: "skipped",
+    Verdict.CHANGED: "failure",
+    Verdict.DIVERGED: "failure",
+    Verdict.CRASHED: "failure",
+    Verdict.ERROR: "error",
+}
+
+
+def junit_xml(replays: Iterable[Session]) -> bytes:
+    report = etree.Element("testsuites")
+    for replay in replays:
+        suite = etree.SubElement(report, "testsuite", name=_legal(replay.name), id=str(replay.id))
+        for step in replay.steps.defer("data"):
+            _add_case(suite, str(step), step.verdict, step.explanation)
+        if replay.reason:
+            _add_case(suite, "Use the device", Verdict.ERROR, replay.reason)
+        suite.set("tests", str(len(suite)))
+        for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+            suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
+    return etree.tostring(report, encoding="utf-8", xml_declaration=True, pretty_print=True)
+
+
+def _add_case(suite: etree._Element, name: str, verdict: str, explanation: str) -> None:
+    case = etree.SubElement(suite, "testcase", classname=suite.get("name", ""), name=_legal(name))
+    if verdict in ELEMENTS:
+        etree.SubElement(case, ELEMENTS[verdict], type=verdict, message=_legal(explanation))
+
+
+def _legal(text: str) -> str:
+    """XML has no way to write most control characters."""
+    return "".join(char if char.isprintable() else " " for char in text)

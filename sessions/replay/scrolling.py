@@ -1,0 +1,33 @@
+"""Which containers to scroll in search of a widget, and with what strokes."""
+
+from itertools import pairwise
+
+from devices.android.geometry import Point, Rect
+from devices.android.hierarchy import Hierarchy, Node
+
+# Each stroke leaves two fifths of the old content in view, so that no row slips past unseen.
+STROKE_ENDS = (0.8, 0.2)
+
+
+def scrolls_sideways(container: Node) -> bool:
+    """Dumps do not say, so go by its class and by how its children lie."""
+    if "Horizontal" in container.class_name or "ViewPager" in container.class_name:
+        return True
+    pairs = list(pairwise(child.bounds for child in container.children))
+    return bool(pairs) and all(abs(b.left - a.left) > abs(b.top - a.top) for a, b in pairs)
+
+
+def scrollables(hierarchy: Hierarchy, *, sideways: bool) -> list[Node]:
+    """The largest first."""
+    found = [n for n in hierarchy.nodes if n.scrollable and scrolls_sideways(n) == sideways]
+    return sorted(found, key=lambda node: -node.bounds.area)
+
+
+def stroke(area: Rect, *, sideways: bool, forward: bool) -> tuple[Point, Point]:
+    start, end = (
+        Point(area.left + round(area.width * share), area.centre.y)
+        if sideways
+        else Point(area.centre.x, area.top + round(area.height * share))
+        for share in STROKE_ENDS
+    )
+    return (start, end) if forward else (end, start)

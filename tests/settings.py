@@ -1,0 +1,10 @@
+"""The product's settings, on a home that is thrown away afterwards."""
+
+import os
+import tempfile
+
+_home = tempfile.TemporaryDirectory(prefix="tapdeck-tests-", ignore_cleanup_errors=True)
+os.environ["TAPDECK_HOME"] = _home.name
+os.environ["TAPDECK_ATTACHED"] = "0"
+
+from farmsite.settings import *  # noqa: E402, F403
