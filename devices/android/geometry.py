@@ -67,6 +67,9 @@ class Rect(NamedTuple):
             onto.top + int((point.y + 0.5 - self.top) * onto.height / max(1, self.height)),
         )
 
+    def carry_area(self, area: "Rect", onto: "Rect") -> "Rect":
+        return Rect(*self.carry(Point(*area[:2]), onto), *self.carry(Point(*area[2:]), onto))
+
 
 class Geometry(Struct, frozen=True):
     width: int

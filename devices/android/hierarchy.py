@@ -11,8 +11,14 @@ from devices.android.geometry import Point, Rect
 from devices.errors import BadInputError
 
 MAX_BYTES = 16 * 1024 * 1024
+MAX_NODES = 10_000
 
 _BOUNDS = re.compile(r"\[(-?\d{1,9}),(-?\d{1,9})\]\[(-?\d{1,9}),(-?\d{1,9})\]")
+# Devices write control characters and halves of emoji, raw or as references. XML allows neither.
+_ILLEGAL = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+    r"|&#(?:[0-8]|1[124-9]|2\d|3[01]|5529[6-9]|55[3-9]\d\d|56\d{3}|57[0-2]\d\d|573[0-3]\d|5734[0-3]);"
+)
 
 
 @dataclass(eq=False)
@@ -39,6 +45,11 @@ class Node:
     @property
     def interactive(self) -> bool:
         return self.clickable or self.long_clickable or self.checkable
+
+    @property
+    def editable(self) -> bool:
+        """Dumps have no flag for it, but toolkits report their fields under these classes."""
+        return self.password or self.class_name.endswith(("EditText", "AutoCompleteTextView"))
 
     @property
     def label(self) -> str:
@@ -75,17 +86,28 @@ class Hierarchy:
         under = [node for node in reversed(self.nodes) if node.bounds.contains(point)]
         return next((node for node in under if node.interactive), under[0] if under else None)
 
+    def element(self) -> etree._Element:
+        """A fresh copy of the XML tree, which the caller may change."""
+        return _root(self.xml)
+
 
 def parse_hierarchy(xml: str) -> Hierarchy:
+    root = _root(xml)
+    rotation = root.get("rotation", "0")
+    return Hierarchy(xml, _nodes(root, None), int(rotation) if rotation in set("0123") else 0)
+
+
+def _root(xml: str) -> etree._Element:
     start, end = xml.find("<hierarchy"), xml.rfind(">") + 1
     if start < 0:
         raise BadInputError("It is not a UI hierarchy: it has no <hierarchy> element.")
+    if xml.count("<") > 2 * MAX_NODES:
+        raise BadInputError(f"The hierarchy is past the limit of {MAX_NODES:,} widgets.")
+    legal = _ILLEGAL.sub("\N{REPLACEMENT CHARACTER}", xml[start:end])
     try:
-        root = etree.fromstring(xml[start:end], etree.XMLParser(resolve_entities=False))
+        return etree.fromstring(legal, etree.XMLParser(resolve_entities=False))
     except etree.XMLSyntaxError as error:
         raise BadInputError(f"The hierarchy is not well-formed XML: {error.msg}.") from error
-    rotation = root.get("rotation", "0")
-    return Hierarchy(xml, _nodes(root, None), int(rotation) if rotation in set("0123") else 0)
 
 
 def _nodes(container: etree._Element, parent: Node | None) -> list[Node]:

@@ -12,6 +12,8 @@ from devices.android.hierarchy import Hierarchy
 
 Image = NDArray[np.uint8]  # height, width, BGR
 
+UNANSWERED = "No window answered when Android was asked for the widgets."
+
 
 class Profile(Struct, frozen=True):
     api: int
@@ -34,6 +36,7 @@ class Window(Struct, frozen=True):
     focus: str | None = None  # the focused window's title, which may be no activity
     system_bars: tuple[Rect, ...] = ()
     keyboard: Rect | None = None
+    in_transition: bool | None = None  # None from API 29, whose dumps do not say
 
 
 class Snapshot(Struct, frozen=True):

@@ -1,0 +1,16 @@
+"""Runs a command until standard input closes, as it does however our parent dies."""
+
+import os
+import subprocess
+import sys
+import threading
+
+if __name__ == "__main__":
+    child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
+
+    def end_with_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        child.kill()
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    sys.exit(child.wait())

@@ -1,0 +1,111 @@
+"""What an app's APKs say about it."""
+
+import logging
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from devices.errors import BadInputError
+from devices.files import MEGABYTE
+
+MAX_BYTES = 2048 * MEGABYTE
+MAX_TABLE_BYTES = 256 * MEGABYTE  # the manifest and the resource table, unpacked
+PACKAGE_NAME = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*)*", re.ASCII)
+
+_ANDROID = "{http://schemas.android.com/apk/res/android}"
+_LAUNCHERS = ("android.intent.category.LAUNCHER", "android.intent.category.LEANBACK_LAUNCHER")
+
+# It logs at length about files that we then refuse in one line.
+logging.getLogger("pyaxmlparser").setLevel(logging.CRITICAL)
+
+
+@dataclass(frozen=True)
+class Apk:
+    package: str
+    split: str | None
+    label: str
+    version_name: str
+    min_sdk: int
+    launcher_activity: str | None
+    abis: frozenset[str]
+
+
+def read_apks(paths: Sequence[Path]) -> Apk:
+    """The base APK's facts, with the ABIs of its splits too."""
+    apks = [read_apk(path) for path in paths]
+    if len(packages := {apk.package for apk in apks}) > 1:
+        raise BadInputError(f"The APKs are of different apps: {', '.join(sorted(packages))}.")
+    bases = [apk for apk in apks if not apk.split]
+    if len(bases) != 1:
+        raise BadInputError(
+            f"An app has one base APK, with any splits, but {len(bases)} were given."
+        )
+    return Apk(**vars(bases[0]) | {"abis": frozenset().union(*(apk.abis for apk in apks))})
+
+
+def read_apk(path: Path) -> Apk:
+    names = _entries(path)
+    from pyaxmlparser import APK  # slow to import, and most commands never meet an APK
+
+    try:
+        apk = APK(str(path))
+        manifest = apk.get_android_manifest_xml()
+        package = manifest.get("package")
+        min_sdk = str(apk.get_min_sdk_version() or "")
+        facts = Apk(
+            package=package,
+            split=manifest.get("split"),
+            label="" if manifest.get("split") else _label(apk),
+            version_name=manifest.get(f"{_ANDROID}versionName", ""),
+            min_sdk=int(min_sdk) if min_sdk.isdecimal() else 1,
+            launcher_activity=_launcher(manifest, package),
+            abis=frozenset(m[1] for name in names if (m := re.match(r"lib/([^/]+)/.*\.so$", name))),
+        )
+    except Exception as error:  # the library fails in many ways on damaged binary XML
+        raise BadInputError(f"{path.name} is a broken APK: its manifest cannot be read.") from error
+    if not PACKAGE_NAME.fullmatch(package or ""):
+        raise BadInputError(f"{path.name} is a broken APK: it has no valid package name.")
+    return facts
+
+
+def _entries(path: Path) -> list[str]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise BadInputError(f"{path.name} is past the limit of {MAX_BYTES // MEGABYTE} MB.")
+        with zipfile.ZipFile(path) as archive:
+            sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+    except OSError as error:
+        raise BadInputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise BadInputError(f"{path.name} is not an APK: it is not a whole ZIP archive.") from error
+    if "AndroidManifest.xml" not in sizes:
+        advice = ""
+        if "BundleConfig.pb" in sizes or any(name.endswith(".apk") for name in sizes):
+            advice = " It looks like a bundle: give the APKs built from it or packed in it."
+        raise BadInputError(f"{path.name} is not an APK: it has no AndroidManifest.xml.{advice}")
+    if sizes["AndroidManifest.xml"] + sizes.get("resources.arsc", 0) > MAX_TABLE_BYTES:
+        raise BadInputError(f"{path.name} has a manifest or resources too large to read.")
+    return list(sizes)
+
+
+def _label(apk: Any) -> str:
+    try:
+        return str(apk.get_app_name() or "")
+    except Exception:  # the library lags behind resource formats, and a label is only a nicety
+        return ""
+
+
+def _launcher(manifest: Any, package: str) -> str | None:
+    for category in _LAUNCHERS:
+        for intent_filter in manifest.iterfind("application/*/intent-filter"):
+            activity = intent_filter.getparent()
+            names = {child.get(f"{_ANDROID}name") for child in intent_filter}
+            enabled = activity.get(f"{_ANDROID}enabled") != "false"
+            if enabled and {"android.intent.action.MAIN", category} <= names:
+                name: str = activity.get(f"{_ANDROID}name")
+                relative = name.startswith(".") or "." not in name
+                return f"{package}.{name.removeprefix('.')}" if relative else name
+    return None

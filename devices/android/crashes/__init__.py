@@ -1,0 +1,58 @@
+"""Finds Java crashes, native crashes and ANRs in logs, tombstones, dropbox entries and traces."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from devices.android.crashes import anr, java, native
+from devices.android.crashes.crash import Block, Crash
+from devices.android.logcat import LogLine, parse_log
+
+__all__ = ["Crash", "crashes_in_log", "crashes_in_text"]
+
+READERS = (java, native, anr)
+
+
+def crashes_in_text(text: str) -> list[Crash]:
+    return crashes_in_log(parse_log(text))
+
+
+def crashes_in_log(lines: Iterable[LogLine]) -> list[Crash]:
+    """Every occurrence, in the order of their first lines."""
+    # Processes interleave their lines, so each one's are read apart.
+    voices: defaultdict[tuple[int | None, str], list[tuple[int, LogLine]]] = defaultdict(list)
+    for number, line in enumerate(lines, 1):
+        voices[line.pid, line.tag].append((number, line))
+    found = [crash for voice in voices.values() for crash in _crashes(voice)]
+    return _joined(sorted(found, key=lambda crash: crash.line))
+
+
+def _crashes(voice: list[tuple[int, LogLine]]) -> Iterator[Crash]:
+    messages = [line.message.strip().removeprefix("//").strip() for _, line in voice]
+    starts = [
+        (index, reader)
+        for index in range(len(messages))
+        for reader in READERS
+        if reader.begins(messages, index)
+    ]
+    ends = [*(index for index, _ in starts[1:]), len(voice)]
+    for (start, reader), end in zip(starts, ends, strict=False):
+        lines = [line for _, line in voice[start:end]]
+        if crash := reader.read(Block(voice[start][0], lines, messages[start:end])):
+            yield crash
+
+
+def _joined(crashes: list[Crash]) -> list[Crash]:
+    """A “Fatal signal” line and the dump that another process then writes are one crash."""
+    joined: list[Crash] = []
+    awaiting_dump: dict[int | None, int] = {}
+    for crash in crashes:
+        if crash.kind == "native" and crash.text.count("\n") == 0:
+            awaiting_dump[crash.pid] = len(joined)
+        elif crash.kind == "native" and crash.pid in awaiting_dump:
+            signal = joined[place := awaiting_dump.pop(crash.pid)]
+            text = f"{signal.text}\n{crash.text}"
+            joined[place] = replace(crash, line=signal.line, at=signal.at, text=text)
+            continue
+        joined.append(crash)
+    return joined

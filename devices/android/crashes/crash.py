@@ -1,0 +1,49 @@
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from devices.android.logcat import LogLine
+
+KERNEL_NAME_LENGTH = 15
+
+
+@dataclass(frozen=True)
+class Crash:
+    kind: Literal["java", "native", "anr"]
+    line: int  # of its header, counted from 1
+    at: float | None
+    text: str
+    process: str | None = None
+    pid: int | None = None
+    exception: str | None = None  # the class that was thrown, the signal, or “ANR”
+    message: str = ""
+    root_cause: str | None = None
+    frames: tuple[str, ...] = ()  # the innermost cause's come first
+    waited: float = 0.0  # seconds from an ANR's unanswered input to its report
+    complete: bool = True  # false while more of its dump may be on the way
+
+    def belongs_to(self, package: str) -> bool:
+        name = self.process or ""
+        # Without a dump there is only the kernel's name for the process, which keeps its end.
+        shortened = len(name) == KERNEL_NAME_LENGTH and package.endswith(name.partition(":")[0])
+        return name.partition(":")[0] == package or (self.kind == "native" and shortened)
+
+
+@dataclass(frozen=True)
+class Block:
+    """What one process wrote from a crash's header up to the next header."""
+
+    number: int
+    lines: list[LogLine]
+    messages: list[str]  # without prefixes or indentation
+
+    def field(self, pattern: str, within: int | None = None) -> str | None:
+        matches = (re.match(pattern, message) for message in self.messages[:within])
+        return next((match[1] for match in matches if match), None)
+
+    def pid(self, pattern: str, within: int | None = None) -> int | None:
+        digits = self.field(pattern, within)
+        return int(digits[:9]) if digits else None
+
+    def text(self, length: int | None = None) -> str:
+        return "\n".join(line.raw for line in self.lines[:length]).rstrip()

@@ -1,0 +1,77 @@
+"""Uncaught exceptions, as the runtime, dropbox, Monkey and ACRA report them."""
+
+import re
+from dataclasses import dataclass, field
+
+from devices.android.crashes.crash import Block, Crash
+
+MAX_PREAMBLE = 40  # lines between a header and its exception; dropbox writes about 15
+MAX_MESSAGE_LINES = 200
+
+_HEADER = re.compile(
+    r"(?:\*\*\* )?FATAL EXCEPTION|CRASH: \S+ \(pid |ACRA caught an? \S+ (?:exception )?for "
+    r"|[\d-]{10} [\d:.]+ (?:data_app|system_app|system_server)_crash \("
+)
+_PROCESS = re.compile(r"Process: \S+, PID: \d")
+_THROWN = re.compile(r"((?:[\w$]+\.)+[\w$]+)(?:: ?(.*))?")
+_FRAME = re.compile(r"at\s(\S+\(.*\))")
+_ELISION = re.compile(r"\.\.\. \d+ more")
+
+
+@dataclass
+class Throwable:
+    name: str
+    message: str
+    frames: list[str] = field(default_factory=list)
+
+
+def begins(messages: list[str], index: int) -> bool:
+    if _PROCESS.match(messages[index]):  # people often paste from the second line on
+        return not any(map(_HEADER.match, messages[max(0, index - 2) : index]))
+    return bool(_HEADER.match(messages[index]))
+
+
+def read(block: Block) -> Crash | None:
+    preamble = enumerate(block.messages[:MAX_PREAMBLE])
+    start = next((index for index, message in preamble if _THROWN.fullmatch(message)), None)
+    if start is None and "_crash (" in block.messages[0]:
+        return None  # dropbox's index names entries without showing them
+    chain, length = _chain(block.messages[start:]) if start else ([], 0)
+    within = start or 2
+    return Crash(
+        "java",
+        block.number,
+        block.lines[0].at,
+        block.text(within + length),
+        process=block.field(r"(?:Process:|CRASH:|ACRA caught .* for) ([^\s,]+)", within),
+        pid=block.pid(r"(?:Process: \S+ PID:|PID:|CRASH: \S+ \(pid) (\d+)", within)
+        or block.lines[0].pid,
+        exception=chain[0].name if chain else None,
+        message=chain[0].message if chain else "",
+        root_cause=chain[-1].name if chain else None,
+        frames=tuple(frame for cause in reversed(chain) for frame in cause.frames),
+        complete=bool(chain),
+    )
+
+
+def _chain(messages: list[str]) -> tuple[list[Throwable], int]:
+    """An exception and its causes, and the number of lines that they take."""
+    chain: list[Throwable] = []
+    current, length = Throwable("", ""), 0
+    for index, message in enumerate(messages):
+        thrown = _THROWN.fullmatch(message.removeprefix("Caused by: "))
+        if thrown and (index == 0 or message.startswith("Caused by: ")):
+            current = Throwable(thrown[1], thrown[2] or "")
+            # Binder appends the other process's stack, which is no cause.
+            if not current.message.startswith("Remote stack trace"):
+                chain.append(current)
+        elif frame := _FRAME.match(message):
+            current.frames.append(frame[1])
+        elif message.startswith("Suppressed: "):
+            current = Throwable("", "")
+        elif not _ELISION.match(message):
+            if (message and current.frames) or index - length > MAX_MESSAGE_LINES:
+                break
+            continue
+        length = index + 1
+    return chain, length

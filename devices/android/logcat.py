@@ -1,0 +1,78 @@
+"""Lines of logcat, in the formats that the tool and Android Studio write."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+
+DAY = 24 * 60 * 60
+YEAR = 366 * DAY
+
+_TIME = (
+    r"(?:\d{4}-)?(?P<month>\d\d)-(?P<day>\d\d) +"
+    r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d\.\d+)(?: [+-]\d{4})?"
+)
+_STAMP = rf"(?:{_TIME}|\d{{1,12}}\.\d+)"
+_LEVEL = r"(?P<level>[VDIWEFA])"
+_TAG = r"(?P<tag>[^:]{0,128}?)"
+_PID, _TID = r"(?P<pid>\d{1,9})", r"(?P<tid>\d{1,9})"
+_MESSAGE = r" ?(?P<message>.*)"
+_FORMATS = [
+    re.compile(pattern)
+    for pattern in (
+        rf" *{_STAMP} +(?:\w+ +)??{_PID} +{_TID} {_LEVEL} (?P<tag>.{{0,128}}?):(?= |$){_MESSAGE}",
+        rf" *(?:{_STAMP}:? +)?{_LEVEL}/{_TAG}\( *{_PID}\):{_MESSAGE}",
+        rf" *{_STAMP} +{_PID}-{_TID}/\S* {_LEVEL}/{_TAG}[:﹕]{_MESSAGE}",
+        rf" *{_STAMP} +{_PID}-{_TID} +(?P<tag>\S+) +\S+ +{_LEVEL} {_MESSAGE}",
+        rf" *(?:{_STAMP} +)?{_LEVEL}[/ ](?P<tag>[\w.-]{{1,128}}) *:{_MESSAGE}",
+    )
+]
+_LONG_HEADER = re.compile(rf"\[ {_STAMP} +{_PID}: *\w+ {_LEVEL}/(?P<tag>.{{0,128}}?) \]")
+
+
+@dataclass(frozen=True)
+class LogLine:
+    message: str
+    raw: str
+    at: float | None = None  # seconds since New Year on the device's own clock
+    pid: int | None = None
+    level: str = ""
+    tag: str = ""
+
+
+def parse_line(raw: str) -> LogLine | None:
+    match = next(filter(None, (pattern.fullmatch(raw) for pattern in _FORMATS)), None)
+    return _line(match, raw) if match else None
+
+
+def parse_log(text: str) -> Iterator[LogLine]:
+    """One for every line. A line with no prefix continues the record above it."""
+    previous = LogLine("", "")
+    for raw in (line.rstrip() for line in text.split("\n")):
+        header = _LONG_HEADER.fullmatch(raw)
+        line = _line(header, raw) if header else parse_line(raw)
+        previous = line or replace(previous, message=raw, raw=raw)
+        yield previous
+
+
+def _line(match: re.Match[str], raw: str) -> LogLine:
+    fields = match.groupdict()
+    return LogLine(
+        message=fields.get("message", ""),
+        raw=raw,
+        at=_seconds(match),
+        pid=int(fields["pid"]) if "pid" in fields else None,
+        level=fields["level"],
+        tag=fields["tag"].strip(),
+    )
+
+
+def _seconds(match: re.Match[str]) -> float | None:
+    try:
+        # Logs name no year, so take one that has every day.
+        day = date(2000, int(match["month"]), int(match["day"])).timetuple().tm_yday - 1
+    except (TypeError, ValueError):
+        return None
+    return (
+        day * DAY + int(match["hour"]) * 3600 + int(match["minute"]) * 60 + float(match["second"])
+    )

@@ -1,0 +1,39 @@
+"""The raw output of `screencap`."""
+
+import struct
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from devices.errors import DeviceError
+
+HEADER_SIZES = (12, 16)  # a colour space joins width, height and format at API 27
+# Android's PixelFormat → bytes per pixel, and the way to BGR.
+FORMATS = {
+    1: (4, cv2.COLOR_RGBA2BGR),
+    2: (4, cv2.COLOR_RGBA2BGR),
+    3: (3, cv2.COLOR_RGB2BGR),
+    4: (2, cv2.COLOR_BGR5652BGR),
+    5: (4, cv2.COLOR_BGRA2BGR),
+}
+
+
+def parse_raw(data: bytes) -> NDArray[np.uint8] | None:
+    """None if it is not a whole picture in a format that we know."""
+    if len(data) < max(HEADER_SIZES):
+        return None
+    width, height, pixel_format = struct.unpack_from("<III", data)
+    depth, conversion = FORMATS.get(pixel_format, (0, 0))
+    header = len(data) - width * height * depth
+    if header not in HEADER_SIZES or header == len(data):
+        return None
+    pixels = np.frombuffer(data, np.uint8, offset=header).reshape(height, width, depth)
+    return np.asarray(cv2.cvtColor(pixels, conversion))
+
+
+def parse_png(data: bytes) -> NDArray[np.uint8]:
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR) if data else None
+    if image is None:
+        raise DeviceError("The device gave no screenshot. Its app may forbid them (FLAG_SECURE).")
+    return np.asarray(image)

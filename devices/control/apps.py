@@ -1,0 +1,147 @@
+"""Installs, copies, clears and launches apps."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from devices.adb.link import Link
+from devices.android import levels
+from devices.android.apk import read_apks
+from devices.control.interfaces import Window
+from devices.control.plain import SCRATCH
+from devices.errors import BadInputError, DeviceError
+
+INSTALL_SECONDS = 300.0
+LAUNCH_SECONDS = 15.0
+MAIN, LAUNCHER = "android.intent.action.MAIN", "android.intent.category.LAUNCHER"
+AS_FROM_THE_HOME_SCREEN = "0x10200000"  # NEW_TASK | RESET_TASK_IF_NEEDED
+
+# We never uninstall to make room: that would take the user's data with it, unasked.
+_UNINSTALL = "Uninstall that one first if you can spare its data."
+REFUSALS = {
+    "UPDATE_INCOMPATIBLE": f"a build with another signature is installed. {_UNINSTALL}",
+    "INCONSISTENT_CERTIFICATES": f"a build with another signature is installed. {_UNINSTALL}",
+    "VERSION_DOWNGRADE": f"a newer version is installed. {_UNINSTALL}",
+    "NO_CERTIFICATES": "the APK is not signed.",
+    "MISSING_SPLIT": "it needs split APKs that were not given.",
+}
+
+
+class Apps:
+    def __init__(self, link: Link, api: int, abis: list[str], window: Callable[[], Window]) -> None:
+        self._link = link
+        self._api = api
+        self._abis = abis
+        self._window = window
+
+    def names(self) -> list[str]:
+        """The packages that did not come with the device."""
+        return sorted(self._listed("list", "packages", "-3"))
+
+    def is_installed(self, package: str) -> bool:
+        return bool(self._listed("path", package))
+
+    def is_running(self, package: str) -> bool:
+        dump = self._link.run("dumpsys", "activity", "processes", package).text
+        return bool(re.search(rf"ProcessRecord\{{\w+ \d+:{re.escape(package)}/", dump))
+
+    def pull(self, package: str, folder: Path) -> list[Path]:
+        """Nothing for an app that is part of the system, which no other device could install."""
+        sources = [p for p in self._listed("path", package) if p.startswith(("/data/", "/mnt/"))]
+        copies = [folder / f"{package}-{index}.apk" for index in range(len(sources))]
+        for source, copy in zip(sources, copies, strict=True):
+            with copy.open("wb") as file:
+                self._link.pull(source, file)
+        return copies
+
+    def install(self, apks: Sequence[Path]) -> None:
+        package = self._checked(apks)
+        staged = {f"{SCRATCH}-{index}.apk": apk for index, apk in enumerate(apks)}
+        try:
+            for path, apk in staged.items():
+                with apk.open("rb") as file:
+                    self._link.push(file, path)
+            answer = self._install_staged(staged)
+        finally:
+            self._link.run("rm", "-f", *staged)
+        if re.search(r"^Success", answer, re.M):
+            return
+        refused = f"{self._link.name} would not install {package}"
+        for code, explanation in REFUSALS.items():
+            if code in answer:
+                raise BadInputError(f"{refused}: {explanation}")
+        apk_at_fault = re.search(r"PARSE_FAILED|INVALID_APK|_SDK|_ABI|MISSING_", answer)
+        cause = answer.rpartition("\n")[2]
+        raise (BadInputError if apk_at_fault else DeviceError)(f"{refused}: {cause}")
+
+    def clear(self, package: str) -> None:
+        answer = self._link.run("pm", "clear", package).text
+        if "Success" not in answer:
+            cause = answer.partition("\n")[0]
+            raise DeviceError(f"{self._link.name} would not clear the data of {package}: {cause}")
+
+    def launch(self, package: str, activity: str | None) -> None:
+        before = self._window()
+        component = f"{package}/{activity}" if activity else self._resolved(package)
+        if component:
+            intent = ("-a", MAIN, "-c", LAUNCHER, "-f", AS_FROM_THE_HOME_SCREEN, "-n", component)
+            answer = self._link.run("am", "start", *intent).text
+        else:
+            answer = self._link.run("monkey", "-p", package, "-c", LAUNCHER, 1).text
+        if refusal := re.search(
+            r"^Error: .*|No activities found.*|Permission Denial.*", answer, re.M
+        ):
+            raise DeviceError(f"Cannot launch {package} on {self._link.name}. {refusal[0]}")
+        # Not `am start -W`, which waits for a first frame that a crashing app never draws.
+        deadline = time.monotonic() + LAUNCH_SECONDS
+        while time.monotonic() < deadline:
+            now = self._window()
+            if now.focus and (package in now.focus or now.activity != before.activity):
+                return
+            time.sleep(0.05)
+
+    def _checked(self, apks: Sequence[Path]) -> str:
+        apk, name = read_apks(apks), self._link.name
+        if apk.min_sdk > self._api:
+            raise BadInputError(
+                f"{apk.package} needs API {apk.min_sdk} or later, but {name} has API {self._api}."
+            )
+        if apk.abis and apk.abis.isdisjoint(self._abis):
+            raise BadInputError(
+                f"{apk.package} has native code only for {', '.join(sorted(apk.abis))}, "
+                f"but {name} runs {', '.join(self._abis)}."
+            )
+        if len(apks) > 1 and self._api < levels.SPLIT_APKS:
+            raise BadInputError(f"Split APKs need API {levels.SPLIT_APKS}; {name} has {self._api}.")
+        return apk.package
+
+    def _install_staged(self, staged: dict[str, Path]) -> str:
+        flags = ["-r", "-t", "-d"]
+        if self._api >= levels.LOW_TARGET_BLOCK:
+            flags.append("--bypass-low-target-sdk-block")
+        if len(staged) == 1:
+            return self._pm("install", *flags, *staged)
+        created = self._pm("install-create", *flags)
+        if (session := re.search(r"session \[(\d+)\]", created)) is None:
+            return created
+        for index, (path, apk) in enumerate(staged.items()):
+            size = apk.stat().st_size
+            written = self._pm("install-write", "-S", size, session[1], f"part{index}.apk", path)
+            if "Success" not in written:
+                self._pm("install-abandon", session[1])
+                return written
+        return self._pm("install-commit", session[1])
+
+    def _resolved(self, package: str) -> str | None:
+        if self._api < levels.RESOLVE_ACTIVITY:
+            return None
+        query = ("resolve-activity", "--brief", "-a", MAIN, "-c", LAUNCHER, package)
+        last_line = self._link.run("cmd", "package", *query).text.rpartition("\n")[2]
+        return last_line if last_line.startswith(f"{package}/") else None
+
+    def _pm(self, *words: object) -> str:
+        return self._link.run("pm", *words, timeout=INSTALL_SECONDS).text
+
+    def _listed(self, *words: str) -> list[str]:
+        return re.findall(r"^package:(.+)$", self._link.run("pm", *words).text, re.M)

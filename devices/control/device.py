@@ -1,0 +1,109 @@
+"""One Android device, put together from its channels."""
+
+import re
+import time
+from contextlib import AbstractContextManager
+
+from devices.adb.link import Link
+from devices.android import levels
+from devices.android.geometry import Geometry
+from devices.android.windows import parse_windows
+from devices.control.apps import Apps
+from devices.control.interfaces import (
+    HierarchyChannel,
+    InputChannel,
+    Profile,
+    ScreenChannel,
+    Window,
+)
+from devices.control.logs import LogTail, following_log
+from devices.control.plain import InputCommand, Screencap, UiautomatorDump
+from devices.errors import DeviceError
+
+TURN_SECONDS = 2.0  # an app that is locked to one orientation never turns
+
+
+class Device:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.name = link.name
+        properties = dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", link.run("getprop").text, re.M))
+        level = properties.get("ro.build.version.sdk", "")
+        if not level.isdecimal() or properties.get("sys.boot_completed") != "1":
+            raise DeviceError(f"{self.name} has not finished starting Android.")
+        self.api = int(level)
+        if self.api < levels.OLDEST:
+            raise DeviceError(
+                f"{self.name} has API {level}; Tapdeck needs {levels.OLDEST} or later."
+            )
+        self.model = properties.get("ro.product.model", "")
+        # Emulators share a serial number, and Android's id is lost in a reset; together they do.
+        serial_number = properties.get("ro.serialno", "")
+        self.identity = f"{serial_number}:{self.setting('secure', 'android_id')}"
+        self.profile = self._profile(properties)
+        self.screen: ScreenChannel = Screencap(link, self.api)
+        self.input: InputChannel = InputCommand(link, self.api)
+        self.hierarchy: HierarchyChannel = UiautomatorDump(link)
+        self.apps = Apps(link, self.api, _abis(properties), self.window)
+
+    def window(self) -> Window:
+        sections = ["displays"]
+        if self.api < levels.FOCUS_IN_DISPLAYS:
+            sections.append("policy")
+        if self.api < levels.ROTATION_IN_DISPLAYS:
+            sections.append("windows")
+        dump = parse_windows(self.link.run_all([("dumpsys", "window", s) for s in sections]).text)
+        if dump.size is None or dump.density is None:
+            raise DeviceError(f"The window manager of {self.name} did not describe its screen.")
+        return Window(
+            Geometry(*dump.size, dump.density, dump.rotation or 0),
+            dump.activity,
+            dump.focus,
+            dump.system_bars,
+            dump.keyboard,
+            dump.in_transition,
+        )
+
+    def rotate(self, rotation: int) -> None:
+        if self.api >= levels.WM_ROTATION:
+            renamed = self.api >= levels.WM_ROTATION_RENAMED
+            self.link.run(
+                "wm", "user-rotation" if renamed else "set-user-rotation", "lock", rotation
+            )
+        else:
+            put = ("settings", "put", "system")
+            self.link.run_all(
+                [(*put, "accelerometer_rotation", 0), (*put, "user_rotation", rotation)]
+            )
+        deadline = time.monotonic() + TURN_SECONDS
+        while self.window().geometry.rotation != rotation and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+    def setting(self, table: str, name: str) -> str | None:
+        # Old devices put their linker's warnings first.
+        value = self.link.run("settings", "get", table, name).text.rpartition("\n")[2]
+        return None if value == "null" else value
+
+    def open_log(self) -> AbstractContextManager[LogTail]:
+        return following_log(self.link, self.api)
+
+    def _profile(self, properties: dict[str, str]) -> Profile:
+        geometry = self.window().geometry
+        size = geometry.width, geometry.height
+        language = [properties.get(f"persist.sys.{part}") for part in ("language", "country")]
+        font_scale = re.fullmatch(r"\d+(\.\d+)?", self.setting("system", "font_scale") or "")
+        return Profile(
+            self.api,
+            *(size[::-1] if geometry.rotation % 2 else size),
+            geometry.density,
+            locale=properties.get("persist.sys.locale")
+            or "-".join(filter(None, language))
+            or properties.get("ro.product.locale", ""),
+            font_scale=float(font_scale[0]) if font_scale else 1.0,
+            dark=self.setting("secure", "ui_night_mode") == "2",
+        )
+
+
+def _abis(properties: dict[str, str]) -> list[str]:
+    listed = [properties.get(f"ro.product.cpu.{name}", "") for name in ("abilist", "abi", "abi2")]
+    return list(dict.fromkeys(filter(None, ",".join(listed).split(","))))

@@ -1,0 +1,27 @@
+"""Where two pictures differ."""
+
+import cv2
+import numpy as np
+
+from devices.android.geometry import Rect
+from devices.control.interfaces import Image
+
+
+def blank_out(image: Image, area: Rect) -> None:
+    image[max(0, area.top) : max(0, area.bottom), max(0, area.left) : max(0, area.right)] = 0
+
+
+def differing_pixels(one: Image, other: Image, tolerance: int) -> Image:
+    same = cv2.inRange(cv2.absdiff(one, other), np.zeros(3), np.full(3, float(tolerance)))
+    return np.asarray(cv2.bitwise_not(same))
+
+
+def regions_of(mask: Image, gap: int) -> list[Rect]:
+    """Tight boxes around the clumps in a mask."""
+    clumps = cv2.dilate(mask, np.ones((gap + 1, gap + 1), np.uint8))
+    regions = []
+    for outline in cv2.findContours(clumps, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        left, top, width, height = cv2.boundingRect(outline)
+        x, y, width, height = cv2.boundingRect(mask[top : top + height, left : left + width])
+        regions.append(Rect(left + x, top + y, left + x + width, top + y + height))
+    return sorted(regions, key=lambda region: (region.top, region.left))

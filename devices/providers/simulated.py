@@ -1,0 +1,119 @@
+"""Simulated devices: each a process of its own, reached through a private adb server."""
+
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from devices.adb.servers import PrivateServer
+from devices.control.device import Device
+from devices.control.interfaces import Profile
+from devices.errors import DeviceError
+from devices.providers.provider import Listing
+from devices.simulator.spec import MODEL, PREFIX, Spec, parse_spec
+
+MAX_IDLE = 8
+
+
+@dataclass
+class Instance:
+    process: "subprocess.Popen[bytes]"
+    users: int = 0
+    address: str = ""
+    identity: str | None = None
+    booting: threading.Lock = field(default_factory=threading.Lock)
+
+
+class Simulated:
+    def __init__(self, home: Path, declared: Callable[[], dict[str, str]]) -> None:
+        self._home = home
+        self._declared = declared
+        self._lock = threading.Lock()
+        self._server: PrivateServer | None = None
+        self._instances: dict[tuple[str, Spec], Instance] = {}  # the least recently used first
+
+    def listings(self) -> list[Listing]:
+        listings = []
+        for name, text in self._declared().items():
+            spec = parse_spec(text)
+            running = self._instances.get((name, spec))
+            profile = Profile(spec.api, spec.width, spec.height, spec.dpi)
+            identity = running.identity if running else None
+            listings.append(Listing(name, "simulated", MODEL, profile, identity=identity))
+        return listings
+
+    def check(self, name: str) -> bool:
+        return self._spec(name) is not None
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[Device]:
+        spec = self._spec(name)
+        assert spec
+        server, instance = self._take(name, spec)
+        try:
+            with instance.booting:
+                instance.address = instance.address or _address_of(instance, name)
+                if server.states().get(instance.address) != "device":
+                    server.connect(instance.address)
+            device = Device(server.link(instance.address, name))
+            instance.identity = device.identity
+            yield device
+        finally:
+            with self._lock:
+                instance.users -= 1
+                idle = [key for key, other in self._instances.items() if not other.users]
+                for key in idle[:-MAX_IDLE]:
+                    self._stop(key)
+
+    def close(self) -> None:
+        with self._lock:
+            for key in list(self._instances):
+                self._stop(key)
+            if self._server:
+                self._server.stop()
+                self._server = None
+
+    def _spec(self, name: str) -> Spec | None:
+        text = name if name.lower().startswith(PREFIX) else self._declared().get(name)
+        return parse_spec(text) if text else None
+
+    def _take(self, name: str, spec: Spec) -> tuple[PrivateServer, Instance]:
+        with self._lock:
+            instance = self._instances.pop((name, spec), None)
+            if instance is None or instance.process.poll() is not None:
+                instance = Instance(start_simulator(spec))
+            self._instances[name, spec] = instance
+            if self._server is None or not self._server.is_running():
+                self._server = PrivateServer(self._home / "adb")
+            instance.users += 1
+            return self._server, instance
+
+    def _stop(self, key: tuple[str, Spec]) -> None:
+        instance = self._instances.pop(key)
+        if self._server and instance.address:
+            self._server.disconnect(instance.address)
+        instance.process.communicate()
+
+
+def start_simulator(spec: Spec) -> "subprocess.Popen[bytes]":
+    """It prints its address, and runs until its standard input closes."""
+    return subprocess.Popen(
+        [sys.executable, "-m", "devices.simulator", msgspec.json.encode(spec).decode()],
+        cwd=Path(__file__).parents[2],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+def _address_of(instance: Instance, name: str) -> str:
+    assert instance.process.stdout
+    line = instance.process.stdout.readline().decode().strip()
+    if not line.startswith("127.0.0.1:"):
+        raise DeviceError(f"The simulator for {name} would not start. {line}".strip())
+    return line

@@ -1,0 +1,93 @@
+"""adbd's transport: many streams over one socket."""
+
+import asyncio
+import struct
+from contextlib import suppress
+from itertools import count
+
+from devices.simulator.phone import Phone
+from devices.simulator.services import Service, find_service
+
+HEADER = struct.Struct("<4s5I")
+VERSION = 0x01000001  # the one that needs no checksums
+MAX_PAYLOAD = 1024 * 1024
+
+
+class Stream:
+    def __init__(self, transport: "Transport", own_id: int, peer_id: int) -> None:
+        self.ids = own_id, peer_id
+        self.reader = asyncio.StreamReader()
+        self.acknowledged = asyncio.Event()
+        self._transport = transport
+
+    async def read(self, size: int) -> bytes:
+        return await self.reader.readexactly(size)
+
+    async def write(self, data: bytes) -> None:
+        for start in range(0, len(data), MAX_PAYLOAD):
+            self.acknowledged.clear()
+            self._transport.send(b"WRTE", *self.ids, data[start : start + MAX_PAYLOAD])
+            await self.acknowledged.wait()
+
+
+class Transport:
+    def __init__(self, phone: Phone, writer: asyncio.StreamWriter) -> None:
+        self._phone = phone
+        self._writer = writer
+        self._ids = count(1)
+        self._open: dict[int, tuple[Stream, asyncio.Task[None]]] = {}
+
+    @classmethod
+    async def serve(
+        cls, phone: Phone, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        transport = cls(phone, writer)
+        with suppress(asyncio.IncompleteReadError, ConnectionError):
+            while True:
+                command, first, second, length, _, _ = HEADER.unpack(
+                    await reader.readexactly(HEADER.size)
+                )
+                transport._receive(command, first, second, await reader.readexactly(length))
+        for _, task in transport._open.values():
+            task.cancel()
+        writer.close()
+
+    def send(self, command: bytes, first: int, second: int, payload: bytes = b"") -> None:
+        magic = int.from_bytes(command, "little") ^ 0xFFFFFFFF
+        if not self._writer.is_closing():
+            self._writer.write(
+                HEADER.pack(command, first, second, len(payload), 0, magic) + payload
+            )
+
+    def _receive(self, command: bytes, peer_id: int, own_id: int, payload: bytes) -> None:
+        if command == b"CNXN":
+            features = "shell_v2,cmd" if self._phone.api >= 24 else ""
+            banner = f"device::ro.product.model=Simulated;features={features}"
+            self.send(b"CNXN", VERSION, MAX_PAYLOAD, banner.encode())
+        elif command == b"OPEN":
+            self._begin(peer_id, payload.rstrip(b"\0").decode(errors="replace"))
+        elif own_id in self._open:
+            stream, task = self._open[own_id]
+            if command == b"OKAY":
+                stream.acknowledged.set()
+            elif command == b"WRTE":
+                stream.reader.feed_data(payload)
+                self.send(b"OKAY", *stream.ids)
+            elif command == b"CLSE":
+                task.cancel()
+                del self._open[own_id]
+
+    def _begin(self, peer_id: int, name: str) -> None:
+        if (service := find_service(self._phone, name)) is None:
+            self.send(b"CLSE", 0, peer_id)
+            return
+        stream = Stream(self, next(self._ids), peer_id)
+        self.send(b"OKAY", *stream.ids)
+        self._open[stream.ids[0]] = stream, asyncio.create_task(self._run(service, stream))
+
+    async def _run(self, service: Service, stream: Stream) -> None:
+        try:
+            await service(stream)
+        finally:
+            if self._open.pop(stream.ids[0], None):
+                self.send(b"CLSE", *stream.ids)

@@ -1,0 +1,49 @@
+"""What is on a new device, and what runs when a package is launched."""
+
+from functools import partial
+from pathlib import Path
+
+from devices.simulator.apps import system
+from devices.simulator.apps.captured import Captured
+from devices.simulator.apps.droidbot import read_run
+from devices.simulator.apps.notes.app import APK, PACKAGE
+from devices.simulator.apps.notes.sign_in import start_notes
+from devices.simulator.phone import LAUNCHER, Package, Phone
+
+
+def preinstall(phone: Phone) -> None:
+    built_in = [
+        Package(
+            LAUNCHER, "Home", f"{LAUNCHER}.Launcher", system.Launcher, ["/system/app/Home.apk"]
+        ),
+        Package(
+            "com.android.settings",
+            "Settings",
+            "com.android.settings.Settings",
+            system.Settings,
+            ["/system/priv-app/Settings.apk"],
+        ),
+    ]
+    if phone.spec.app:
+        run = read_run(Path(phone.spec.app))
+        label = run.package.rpartition(".")[2].title()
+        # The run holds no APK, so its path is one that nobody would copy from.
+        paths = [f"/vendor/app/{run.package}.apk"]
+        built_in.append(
+            Package(run.package, label, f"{run.package}.Main", partial(Captured, run), paths)
+        )
+    phone.packages = {package.name: package for package in built_in}
+    install(phone, PACKAGE, f"{PACKAGE}.MainActivity", [APK.read_bytes()])
+    phone.go_home()
+
+
+def install(phone: Phone, name: str, launcher: str, apks: list[bytes]) -> None:
+    """An update keeps the app's data."""
+    paths = [f"/data/app/{name}-1/{f'split_{n}' if n else 'base'}.apk" for n in range(len(apks))]
+    phone.files.update(zip(paths, apks, strict=True))
+    label = name.rpartition(".")[2].title()
+    start = start_notes if name == PACKAGE else system.Placeholder
+    launcher = name + launcher if launcher.startswith(".") else launcher
+    phone.packages.setdefault(name, Package(name, label, launcher, start, paths)).paths = paths
+    if name in phone.running:
+        phone.kill(name)

@@ -1,0 +1,1 @@
+"""The sample notes app, with its seeded faults."""

@@ -1,0 +1,89 @@
+"""The app's state and its stack of pages."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from devices.simulator.phone import Package, Phone, Process
+from devices.simulator.ui import widgets
+from devices.simulator.ui.views import Action, Display, View, Window
+
+PACKAGE = "org.tapdeck.notes"
+APK = Path(__file__).with_name("notes.apk")
+EXPORT = "/sdcard/Notes/notes.txt"
+
+TOPICS = {
+    "Groceries": "Oat milk, lemons, basil",
+    "Release checklist": "Tag, sign, upload",
+    "Trip to the coast": "Book the early train",
+    "Reading list": "Two novels and a poem",
+    "Garden": "Sow the beans in May",
+    "Soup recipe": "Leeks, butter, patience",
+    "Bike repairs": "New chain, brake pads",
+    "Gift ideas": "A scarf or a teapot",
+}
+
+
+@dataclass(eq=False)
+class Note:
+    title: str = ""
+    body: str = ""
+    starred: bool = False
+
+
+class Page(Protocol):
+    activity: str
+
+    def views(self, display: Display) -> list[View]: ...
+
+    def back(self) -> bool:
+        """Whether it had something of its own to close."""
+
+
+class Notes(Process):
+    def __init__(self, phone: Phone, package: Package) -> None:
+        super().__init__(phone, package)
+        self.data = package.data
+        self.notes: list[Note] = self.data.setdefault("notes", _first_notes())
+        self.choices: list[widgets.Choice] = []  # of the open menu
+        self.pages: list[Page] = []
+
+    def component(self) -> str:
+        return f"{self.name}/{self.pages[-1].activity}"
+
+    def windows(self, display: Display) -> list[Window]:
+        windows = [widgets.screen(display, self.name, self.pages[-1].views(display))]
+        if self.choices:
+            windows.append(widgets.menu(display, self.name, self.choices, self.choices.clear))
+        return windows
+
+    def open(self, page: Page, *, replacing: bool = False) -> None:
+        self.pages = [page] if replacing else [*self.pages, page]
+        self.phone.switched()
+
+    def back(self) -> None:
+        if self.pages[-1].back():
+            return
+        if len(self.pages) == 1:
+            self.phone.kill(self.name)
+        else:
+            self.pages.pop()
+            self.phone.switched()
+
+    def show_menu(self, choices: dict[str, Action]) -> None:
+        self.choices = [("", label, partial(self._choose, act)) for label, act in choices.items()]
+
+    def say(self, message: str) -> None:
+        self.phone.log.write(self.pid, "I", "Notes", message)
+
+    def _choose(self, action: Action) -> None:
+        self.choices = []
+        action()
+
+
+def _first_notes() -> list[Note]:
+    weeks = [
+        Note(f"Week {week} journal", f"{week * 7} days into the year") for week in range(1, 33)
+    ]
+    return [*(Note(title, body) for title, body in TOPICS.items()), *weeks]

@@ -1,0 +1,72 @@
+from functools import partial
+
+from devices.simulator import faults
+from devices.simulator.apps.notes.app import PACKAGE, Note, Notes
+from devices.simulator.ui import widgets
+from devices.simulator.ui.views import ACCENT, Box, Display, Field, View
+
+
+class Editor:
+    activity = ".EditorActivity"
+
+    def __init__(self, app: Notes, note: Note) -> None:
+        self._app = app
+        self._note = note
+        self._title = Field(note.title)
+        self._body = Field(note.body, multiline=True)
+        self._reminds = self._exact = False
+
+    def views(self, display: Display) -> list[View]:
+        return self.pane(display.app_area, up=True)
+
+    def back(self) -> bool:
+        return False
+
+    def pane(self, area: Box, *, up: bool) -> list[View]:
+        bar = widgets.toolbar(
+            area,
+            "Edit note" if self._note in self._app.notes else "New note",
+            widgets.icon_button(area, "", "up", "Navigate up", self._app.back) if up else None,
+            [widgets.icon_button(area, "save", "check", "Save", self._save, ACCENT)],
+        )
+        # The options stay at the bottom, where the keyboard covers them.
+        options = area.row(-112, 112) if self._reminds else area.row(-56, 56)
+        page = area.below(widgets.TOOLBAR + 12).above(options.top - 4).inset(16)
+        remind = partial(setattr, self, "_reminds", not self._reminds)
+        views = [
+            bar,
+            widgets.text_field(page.row(0, 52), "title_field", "Title", self._title, 18),
+            widgets.text_field(page.below(64), "body_field", "Write something", self._body),
+            widgets.switch_row(options.row(0, 56), "remind", "Remind me", self._reminds, remind),
+        ]
+        if self._reminds:
+            exact = partial(setattr, self, "_exact", not self._exact)
+            views.append(
+                widgets.switch_row(
+                    options.row(56, 56), "exact", "At the exact time", self._exact, exact
+                )
+            )
+        return views
+
+    def _save(self) -> None:
+        app, note = self._app, self._note
+        # Seeded fault: from Android 14, exact alarms need a permission that this app never asks for.
+        if self._reminds and self._exact and app.phone.api >= 34:
+            faults.java_crash(
+                app,
+                f"java.lang.SecurityException: Caller {PACKAGE} needs to hold "
+                "android.permission.SCHEDULE_EXACT_ALARM to set exact alarms.",
+                [
+                    "android.os.Parcel.readException(Parcel.java:2978)",
+                    "android.app.AlarmManager.setExact(AlarmManager.java:806)",
+                    f"{PACKAGE}.reminders.Reminders.schedule(Reminders.kt:41)",
+                    f"{PACKAGE}.EditorFragment.save(EditorFragment.kt:118)",
+                ],
+            )
+            return
+        note.title, note.body = self._title.text or "Untitled", self._body.text
+        if note not in app.notes:
+            app.notes.insert(0, note)
+        app.say(f"Saved a note of {len(note.body)} characters")
+        app.phone.focused = None
+        app.back()

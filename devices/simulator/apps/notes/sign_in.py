@@ -1,0 +1,54 @@
+from devices.simulator.apps.notes.app import Notes
+from devices.simulator.apps.notes.listing import Listing
+from devices.simulator.phone import Package, Phone
+from devices.simulator.ui import widgets
+from devices.simulator.ui.views import ACCENT, DANGER, MUTED, PAPER, Display, Field, View
+
+PASSWORD = "tapdeck"
+
+
+def start_notes(phone: Phone, package: Package) -> Notes:
+    app = Notes(phone, package)
+    app.pages = [Listing(app) if app.data.get("account") else SignIn(app)]
+    return app
+
+
+class SignIn:
+    activity = ".SignInActivity"
+
+    def __init__(self, app: Notes) -> None:
+        self._app = app
+        self._email = Field()
+        self._password = Field(password=True, on_enter=self._submit)
+        self._scroll = widgets.Scroll()
+        self._refused = False
+
+    def views(self, display: Display) -> list[View]:
+        area, height = display.app_area, 440
+        box = self._scroll.content(area, height).inset(max(24, (area.width - 360) / 2))
+        box = box.below(max(0, (area.height - 560) / 4))
+        logo = box.row(32, 64).centred(64, 64)
+        views = [
+            View("ImageView", logo, "logo", fill=ACCENT, radius=18, icon="note", colour=PAPER, size=36),
+            View("TextView", box.row(112, 36), "heading", text="Welcome back", size=26, bold=True, centre=True),
+            View("TextView", box.row(150, 22), "tagline", text="Sign in to see your notes", colour=MUTED, centre=True),
+            widgets.text_field(box.row(200, 52), "email", "Email", self._email),
+            widgets.text_field(box.row(264, 52), "password", "Password", self._password),
+            widgets.button(box.row(336, 52), "sign_in", "Sign in", self._submit),
+        ]  # fmt: skip
+        if self._refused:
+            text = "Wrong email or password"
+            views.append(
+                View("TextView", box.row(400, 22), "error", text=text, colour=DANGER, centre=True)
+            )
+        return [self._scroll.view("ScrollView", area, "form", height, views)]
+
+    def back(self) -> bool:
+        return False
+
+    def _submit(self) -> None:
+        self._refused = not self._email.text or self._password.text != PASSWORD
+        self._app.say("Sign-in refused" if self._refused else "Signed in")
+        if not self._refused:
+            self._app.data["account"] = self._email.text
+            self._app.open(Listing(self._app), replacing=True)

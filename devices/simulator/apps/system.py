@@ -1,0 +1,84 @@
+"""The apps that come with the device."""
+
+from collections.abc import Callable
+from functools import partial
+
+from devices.simulator.phone import LAUNCHER, Process
+from devices.simulator.ui import widgets
+from devices.simulator.ui.views import ACCENT, MUTED, PAPER, Display, View, Window
+
+
+class Launcher(Process):
+    def windows(self, display: Display) -> list[Window]:
+        shortcuts = []
+        packages = (p for p in self.phone.packages.values() if p.name != LAUNCHER)
+        for place, package in enumerate(packages):
+            box = display.app_area.column(12 + 96 * place, 96).row(32, 92)
+            tile = box.row(4, 56).centred(56, 56)
+            parts = [
+                View("ImageView", tile, fill=ACCENT, radius=16, icon="note", colour=PAPER),
+                View("TextView", box.row(66, 20), text=package.label, size=13, centre=True),
+            ]
+            launch = partial(self.phone.launch, package)
+            shortcuts.append(View("FrameLayout", box, "icon", parts, on_click=launch))
+        workspace = View("FrameLayout", display.app_area, "workspace", shortcuts, fill="#d7e3f4")
+        return [widgets.screen(display, self.name, [workspace])]
+
+
+class Settings(Process):
+    PAGES = ("Network", "Apps", "Battery", "Display", "Sound", "Storage", "Security", "System")
+    page = ""
+
+    def windows(self, display: Display) -> list[Window]:
+        area = display.app_area
+        rows = [
+            widgets.text_row(
+                area.row(64 + 56 * n, 56), "", page, partial(setattr, self, "page", page)
+            )
+            for n, page in enumerate(() if self.page else self.PAGES)
+        ]
+        bar = widgets.toolbar(area, self.page or "Settings", None)
+        return [widgets.screen(display, self.name, [bar, *rows])]
+
+    def back(self) -> None:
+        if not self.page:
+            super().back()
+        self.page = ""
+
+
+class Placeholder(Process):
+    def windows(self, display: Display) -> list[Window]:
+        text = "The simulator can install this app, but it cannot run Android code."
+        notice = View(
+            "TextView", display.app_area.inset(24, 48), text=text, wraps=True, colour=MUTED
+        )
+        return [widgets.screen(display, self.name, [notice])]
+
+
+def request_permission(process: Process, name: str, purpose: str, then: Callable[[], None]) -> None:
+    phone, granted = process.phone, process.package.permissions
+    if phone.api < 23 or name in granted:
+        return then()
+    owner = (
+        "com.android.permissioncontroller" if phone.api >= 29 else "com.android.packageinstaller"
+    )
+    labels = ("Don’t allow", "Allow") if phone.api >= 31 else ("DENY", "ALLOW")
+
+    def answer(allowed: bool) -> None:
+        phone.dialog = None
+        if allowed:
+            granted.add(name)
+            then()
+
+    def prompt(display: Display) -> Window:
+        message = "permission_message", f"Allow {process.package.label} to {purpose}?"
+        choices: list[widgets.Choice] = [
+            ("permission_deny_button", labels[0], partial(answer, False)),
+            ("permission_allow_button", labels[1], partial(answer, True)),
+        ]
+        window = widgets.alert(display, owner, message, choices, "")
+        window.component = f"{owner}/.permission.ui.GrantPermissionsActivity"
+        return window
+
+    phone.dialog = prompt
+    return None

@@ -1,0 +1,1 @@
+"""The shell commands that the simulator knows, each as its API level has it."""

@@ -1,0 +1,91 @@
+"""`dumpsys`, with each fact in the section and the form that its API level uses."""
+
+from collections.abc import Iterator
+
+from devices.simulator.commands.call import Call, Command, FailedError
+from devices.simulator.phone import Phone
+from devices.simulator.ui.views import Box
+
+
+async def dumpsys(call: Call) -> str:
+    phone = call.phone
+    match call.args:
+        case ["window", "displays"]:
+            return "\n".join(_displays(phone))
+        case ["window", "policy"]:
+            frames = _frames(phone, "({},{})-({},{})") if phone.api < 28 else ()
+            return "\n".join(["WINDOW MANAGER POLICY STATE (dumpsys window policy)", *frames])
+        case ["window", "windows"]:
+            return "\n".join(_windows(phone))
+        case ["activity", "processes", *names]:
+            running = [app for name, app in phone.running.items() if name in (names or [name])]
+            records = (
+                f"  *APP* UID 10080 ProcessRecord{{41e2 {a.pid}:{a.name}/u0a80}}" for a in running
+            )
+            return "\n".join(["ACTIVITY MANAGER RUNNING PROCESSES", *records])
+    raise FailedError(f"Can't find service: {' '.join(call.args)}", 0)
+
+
+def _displays(phone: Phone) -> Iterator[str]:
+    spec, display = phone.spec, phone.display
+    left, top, right, bottom = display.pixels(display.app_area)
+    yield "WINDOW MANAGER DISPLAY CONTENTS (dumpsys window displays)"
+    yield "  Display: mDisplayId=0"
+    yield "    init={}x{} {}dpi cur={}x{} app={}x{}".format(
+        spec.width, spec.height, spec.dpi, *display.size, right - left, bottom
+    )
+    if phone.api >= 29:
+        yield from _focus(phone)
+    if 28 <= phone.api <= 30:
+        yield "  DisplayFrames w={} h={} r={}".format(*display.size, display.rotation)
+        yield from _frames(phone, "[{},{}][{},{}]")
+    if phone.api >= 30:
+        yield f"    mRotation={display.rotation} mDeferredRotationPauseCount=0"
+        yield from _insets(phone)
+
+
+def _windows(phone: Phone) -> Iterator[str]:
+    rotation = phone.display.rotation
+    yield "WINDOW MANAGER WINDOWS (dumpsys window windows)"
+    if phone.api >= 28:
+        yield f"  mGlobalConfiguration={{winConfig={{ mRotation=ROTATION_{rotation * 90}}}}}"
+    if phone.api >= 29:
+        yield f"  mDisplayFrozen=false windows=0 client=false apps=0  mRotation={rotation}"
+        return
+    yield from _focus(phone)
+    yield f"  mRotation={rotation} mAltOrientation=false"
+    yield f"    mAppTransitionState=APP_STATE_{'RUNNING' if phone.in_transition else 'IDLE'}"
+
+
+def _focus(phone: Phone) -> Iterator[str]:
+    component = phone.component()
+    package, _, activity = component.partition("/")
+    full_name = f"{package}/{package}{activity}" if activity.startswith(".") else component
+    yield f"  mCurrentFocus=Window{{50f2217 u0 {phone.windows()[-1].title or full_name}}}"
+    record = f"ActivityRecord{{d8d4103 u0 {component} t12}}"
+    token = f"AppWindowToken{{5cd8eb9 token=Token{{a45c880 {record}}}}}"
+    yield f"  mFocusedApp={record if phone.api >= 30 else token}"
+
+
+def _frames(phone: Phone, form: str) -> Iterator[str]:
+    display = phone.display
+    area = display.app_area
+    content = area.above(display.keyboard.top) if phone.keyboard_showing else area
+    for name, box in (("mStable", area), ("mContent", content), ("mDock", area)):
+        yield f"    {name}={form.format(*display.pixels(box))}"
+
+
+def _insets(phone: Phone) -> Iterator[str]:
+    display, showing = phone.display, phone.keyboard_showing
+    keyboard = display.keyboard._replace(bottom=display.height) if showing else Box(0, 0, 0, 0)
+    for old_name, name, box, visible in (
+        ("ITYPE_IME", "ime", keyboard, showing),
+        ("ITYPE_NAVIGATION_BAR", "navigationBars", display.navigation_bar, True),
+        ("ITYPE_STATUS_BAR", "statusBars", display.status_bar, True),
+    ):
+        kind = f"id=3 type={name}" if phone.api >= 34 else f"type={old_name}"
+        frame = "[{},{}][{},{}]".format(*display.pixels(box))
+        yield f"        InsetsSource {kind} frame={frame} visible={str(visible).lower()}"
+
+
+COMMANDS: dict[str, Command] = {"dumpsys": dumpsys}

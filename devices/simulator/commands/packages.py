@@ -1,0 +1,82 @@
+"""`pm`, and `cmd package`."""
+
+import zipfile
+from io import BytesIO
+
+from devices.simulator.apps.factory import install
+from devices.simulator.commands.call import Call, Command, FailedError
+from devices.simulator.phone import Package, Phone
+
+INSTALL_FLAGS = {"-r": 19, "-t": 19, "-d": 19, "-g": 23, "--bypass-low-target-sdk-block": 34}
+
+
+async def pm(call: Call) -> str | None:
+    phone = call.phone
+    flags = {flag for flag, since in INSTALL_FLAGS.items() if call.flag(flag, since)}
+    match call.args:
+        case ["list", "packages", *options]:
+            listed = [p for p in phone.packages.values() if not (p.system and "-3" in options)]
+            return "\n".join(f"package:{package.name}" for package in listed)
+        case ["path", name]:
+            return "\n".join(f"package:{path}" for path in _package(phone, name, "").paths)
+        case ["clear", name]:
+            phone.clear(_package(phone, name, "Failed"))
+            return "Success"
+        case ["uninstall", name]:
+            phone.clear(_package(phone, name, "Failure [DELETE_FAILED_INTERNAL_ERROR]"))
+            del phone.packages[name]
+            return "Success"
+        case ["install", path] if path in phone.files:
+            return _install(phone, [phone.files[path]], flags)
+        case ["install-create"] if phone.api >= 21:
+            phone.install_sessions[session := str(phone.new_pid())] = [], flags
+            return f"Success: created install session [{session}]"
+        case ["install-write", "-S", size, session, _, path] if (
+            session in phone.install_sessions and path in phone.files
+        ):
+            phone.install_sessions[session][0].append(phone.files[path])
+            return f"Success: streamed {size} bytes"
+        case ["install-commit", session] if session in phone.install_sessions:
+            return _install(phone, *phone.install_sessions.pop(session))
+        case ["resolve-activity", "--brief", *_, name] if phone.api >= 24:
+            found = phone.packages.get(name)
+            return f"priority=0\n{name}/{found.launcher}" if found else "No activity found"
+    raise call.misuse()
+
+
+async def cmd(call: Call) -> str | None:
+    if call.phone.api < 24:
+        raise FailedError("/system/bin/sh: cmd: not found", 127)
+    if not call.flag("package"):
+        raise FailedError("cmd: Can't find service", 20)
+    return await pm(call)
+
+
+def _package(phone: Phone, name: str, complaint: str) -> Package:
+    if name not in phone.packages:
+        raise FailedError(complaint)
+    return phone.packages[name]
+
+
+def _install(phone: Phone, apks: list[bytes], flags: set[str]) -> str:
+    from pyaxmlparser import APK  # slow to import, and only installing needs it
+
+    if not all(zipfile.is_zipfile(BytesIO(apk)) for apk in apks):
+        raise FailedError("Failure [INSTALL_PARSE_FAILED_NOT_APK]")
+    parsed = [APK(apk, raw=True) for apk in apks]
+    base = next((apk for apk in parsed if apk.get_main_activity()), parsed[0])
+    target = int(base.get_target_sdk_version() or base.get_min_sdk_version() or 1)
+    refusals = {
+        "OLDER_SDK": int(base.get_min_sdk_version() or 1) > phone.api,
+        "ALREADY_EXISTS": base.package in phone.packages and "-r" not in flags and phone.api < 28,
+        "DEPRECATED_SDK_VERSION": phone.api >= 34
+        and target < 23
+        and "--bypass-low-target-sdk-block" not in flags,
+    }
+    for code in filter(refusals.get, refusals):
+        raise FailedError(f"Failure [INSTALL_FAILED_{code}]")
+    install(phone, base.package, base.get_main_activity() or "", apks)
+    return "Success"
+
+
+COMMANDS: dict[str, Command] = {"pm": pm, "cmd": cmd}

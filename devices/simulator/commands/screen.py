@@ -1,0 +1,96 @@
+"""`input`, `screencap`, `uiautomator` and `wm`."""
+
+import asyncio
+import struct
+import time
+from io import BytesIO
+
+from devices.simulator import touching
+from devices.simulator.commands.call import Call, Command, FailedError
+from devices.simulator.ui.dumping import dump
+
+QUIET_SECONDS, GIVE_UP_SECONDS = 1, 10
+
+
+async def input_(call: Call) -> None:
+    phone = call.phone
+    verb, *words = call.args or [""]
+    if verb == "text" and len(words) == 1:
+        if not words[0].isascii():
+            raise FailedError("java.lang.NullPointerException: Attempt to get length of null array")
+        if await phone.takes_input():
+            touching.type_text(phone, words[0].replace("%s", " "))
+    elif verb == "keyevent" and words:
+        for key in (word.removeprefix("KEYCODE_") for word in words):
+            if key == "HOME" or await phone.takes_input():
+                touching.press(phone, key)
+    elif not all(word.isdecimal() for word in words):
+        raise call.misuse()
+    elif verb == "tap" and len(words) == 2:
+        if await phone.takes_input():
+            touching.tap(phone, *map(int, words))
+    elif verb in ("swipe", "draganddrop") and len(words) in (4, 5):
+        call.needs(26 if verb == "draganddrop" else 0)
+        x, y, to_x, to_y, ms = [*map(int, words), 300][:5]
+        await asyncio.sleep(phone.scaled(ms / 1000))
+        if await phone.takes_input():
+            touching.stroke(phone, (x, y), (to_x, to_y), ms, held=verb == "draganddrop")
+    else:
+        raise call.misuse()
+
+
+async def screencap(call: Call) -> bytes | None:
+    if call.flag("-p") or "".join(call.args).endswith(".png"):
+        call.phone.picture().save(file := BytesIO(), "PNG", compress_level=1)
+        data = file.getvalue()
+    else:
+        colour_space = struct.pack("<I", 1) if call.phone.api >= 27 else b""
+        data = struct.pack("<3I", *call.phone.display.size, 1) + colour_space + call.phone.pixels()
+    if not call.args:
+        return data
+    call.phone.files[call.args[0]] = data
+    return None
+
+
+async def uiautomator(call: Call) -> str:
+    phone = call.phone
+    if call.args[:1] != ["dump"] or len(call.args) > 2:
+        raise call.misuse()
+    path = [*call.args, "/sdcard/window_dump.xml"][1]
+    began = time.monotonic()
+    while (
+        wait := max(began, phone.changed_at) + phone.scaled(QUIET_SECONDS) - time.monotonic()
+    ) > 0:
+        if time.monotonic() - began > phone.scaled(GIVE_UP_SECONDS):
+            raise FailedError("ERROR: could not get idle state.", 0)
+        await asyncio.sleep(wait)
+        if phone.foreground.ticking:  # even when the host was too busy to run its ticks on time
+            phone.changed()
+    if phone.is_blocked:
+        raise FailedError("ERROR: null root node returned by UiTestAutomationBridge.", 0)
+    phone.files[path] = dump(phone.windows()[-1], phone.display, phone.focused).encode()
+    return f"UI hierchary dumped to: {path}"
+
+
+async def wm(call: Call) -> str | None:
+    phone = call.phone
+    rotating = "user-rotation" if phone.api >= 31 else "set-user-rotation"
+    match call.args:
+        case ["size"]:
+            return f"Physical size: {phone.spec.width}x{phone.spec.height}"
+        case ["density"]:
+            return f"Physical density: {phone.spec.dpi}"
+        case [verb, "lock", "0" | "1" | "2" | "3" as turns] if verb == rotating and phone.api >= 29:
+            phone.settings["system", "accelerometer_rotation"] = "0"
+            phone.settings["system", "user_rotation"] = turns
+            phone.changed()
+            return None
+    raise call.misuse()
+
+
+COMMANDS: dict[str, Command] = {
+    "input": input_,
+    "screencap": screencap,
+    "uiautomator": uiautomator,
+    "wm": wm,
+}

@@ -1,0 +1,80 @@
+"""Properties, settings, files and the log."""
+
+from devices.simulator.commands.call import Call, Command, FailedError
+
+
+async def echo(call: Call) -> bytes:
+    return f"{' '.join(call.args)}\n".encode()
+
+
+async def getprop(call: Call) -> bytes:
+    properties = call.phone.properties
+    if call.args:
+        return f"{properties.get(call.args[0], '')}\n".encode()
+    return "".join(f"[{name}]: [{value}]\n" for name, value in sorted(properties.items())).encode()
+
+
+async def settings(call: Call) -> str | None:
+    stored = call.phone.settings
+    match call.args:
+        case ["get", "system" | "secure" | "global" as table, name]:
+            return stored.get((table, name), "null")
+        case ["put", "system" | "secure" | "global" as table, name, value]:
+            stored[table, name] = value
+        case ["delete", table, name] if call.phone.api >= 21:
+            stored.pop((table, name), None)
+        case _:
+            raise call.misuse()
+    call.phone.changed()
+    return None
+
+
+async def cat(call: Call) -> bytes:
+    return b"".join(call.phone.files[_found(call, path)[0]] for path in call.args)
+
+
+async def ls(call: Call) -> str:
+    return "\n".join(name for path in call.args for name in _found(call, path))
+
+
+async def rm(call: Call) -> None:
+    both = call.flag("-rf")
+    forced, recursive = call.flag("-f") or both, call.flag("-r") or both
+    for path in call.args:
+        for name in _under(call, path) if forced else _found(call, path):
+            if name != path and not recursive:
+                raise FailedError(f"rm: {path}: Is a directory")
+            del call.phone.files[name]
+
+
+async def log(call: Call) -> None:
+    level, tag = call.option("-p") or "i", call.option("-t") or "log"
+    call.phone.log.write(call.phone.new_pid(), level.upper(), tag, " ".join(call.args))
+
+
+async def logcat(call: Call) -> None:
+    buffers = set(iter(lambda: call.option("-b"), None))
+    if "crash" in buffers and call.phone.api < 21:
+        raise FailedError("Unable to open log device '/dev/log/crash': No such file or directory")
+    style = call.option("-v") or ("threadtime" if call.phone.api >= 23 else "brief")
+    tail, once = call.option("-T", since=21), call.flag("-d")
+    if call.args or style not in ("threadtime", "brief") or not (tail or "0").isdecimal():
+        raise call.misuse()
+    async for entry in call.phone.log.read(int(tail or 0), follow=not once):
+        if entry.buffer in buffers or not buffers:
+            await call.out(entry.format(style).encode())
+
+
+def _under(call: Call, path: str) -> list[str]:
+    return [name for name in call.phone.files if f"{name}/".startswith(f"{path.rstrip('/')}/")]
+
+
+def _found(call: Call, path: str) -> list[str]:
+    if names := _under(call, path):
+        return names
+    raise FailedError(f"{call.name}: {path}: No such file or directory")
+
+
+COMMANDS: dict[str, Command] = {
+    command.__name__: command for command in (echo, getprop, settings, cat, ls, rm, log, logcat)
+}

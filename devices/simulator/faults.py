@@ -1,0 +1,76 @@
+"""What Android logs and shows when an app crashes or hangs."""
+
+from collections.abc import Callable
+from functools import partial
+
+from devices.simulator.phone import SYSTEM_PID, Process
+from devices.simulator.ui.widgets import alert
+
+
+def java_crash(process: Process, exception: str, frames: list[str]) -> None:
+    looper = "android.os.Looper.loop(Looper.java:294)"
+    clicked = f"android.view.View.performClick(View.java:{4000 + 100 * process.phone.api})"
+    stack = "".join(f"\n\tat {frame}" for frame in (*frames, clicked, looper))
+    header = f"FATAL EXCEPTION: main\nProcess: {process.name}, PID: {process.pid}"
+    _log(process, process.pid, "E", "AndroidRuntime", f"{header}\n{exception}{stack}")
+    _die(process)
+
+
+def native_crash(process: Process, library: str, functions: list[str]) -> None:
+    pid, api, short_name = process.pid, process.phone.api, process.name[-15:]
+    fault = "11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x8"
+    signal = f"Fatal signal {fault} in tid {pid} ({short_name}), pid {pid} ({short_name})"
+    if api < 21:
+        signal = f"Fatal signal 11 (SIGSEGV) at 0x00000008 (code=1), thread {pid} ({short_name})"
+    path = f"/data/app/{process.name}-1/lib/x86_64/{library}"
+    dump = [
+        " ".join(["***"] * 16),
+        f"pid: {pid}, tid: {pid}, name: {short_name}  >>> {process.name} <<<",
+        f"signal {fault}",
+        "backtrace:",
+        *(
+            f"    #{n:02} pc {0x1F40 + n * api:016x}  {path} ({f}+{api})"
+            for n, f in enumerate(functions)
+        ),
+    ]
+    _log(process, pid, "F", "libc", signal)
+    _log(process, process.phone.new_pid(), "F" if api >= 23 else "I", "DEBUG", "\n".join(dump))
+    _die(process)
+
+
+def hang(process: Process) -> None:
+    """Nothing is reported until an input goes unanswered."""
+
+    def report() -> None:
+        reason = "Input dispatching timed out (Waited 5000ms for the focused window)"
+        text = (
+            f"ANR in {process.name} ({process.component()})\nPID: {process.pid}\nReason: {reason}"
+        )
+        delay = process.phone.spec.log_delay
+        process.phone.log.write(SYSTEM_PID, "E", "ActivityManager", text, "system", delay)
+        message = f"{process.package.label} isn't responding"
+        close = partial(process.phone.kill, process.name)
+        _show(process, "Application Not Responding", message, "Close app", close)
+
+    process.on_timeout = report
+
+
+def _log(process: Process, pid: int, level: str, tag: str, message: str) -> None:
+    phone = process.phone
+    buffer = "crash" if phone.api >= 21 else "main"
+    phone.log.write(pid, level, tag, message, buffer, phone.spec.log_delay)
+
+
+def _die(process: Process) -> None:
+    process.phone.kill(process.name)
+    if process.phone.api < 28:  # later, a first crash closes the app without a word
+        message = f"Unfortunately, {process.package.label} has stopped."
+        _show(process, "Application Error", message, "OK", process.phone.go_home)
+
+
+def _show(process: Process, title: str, message: str, label: str, then: Callable[[], None]) -> None:
+    buttons = [("android:id/button1", label, then)]
+    process.phone.dialog = lambda display: alert(
+        display, "android", ("android:id/message", message), buttons, f"{title}: {process.name}"
+    )
+    process.phone.changed()

@@ -1,0 +1,62 @@
+"""The device's log, on the device's own clock."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+KEPT = 5000
+
+
+@dataclass(frozen=True)
+class Entry:
+    buffer: str
+    at: datetime
+    pid: int
+    level: str
+    tag: str
+    message: str
+
+    def format(self, style: str) -> str:
+        prefix = f"{self.level}/{self.tag:8}({self.pid:5})"
+        if style == "threadtime":
+            stamp = f"{self.at:%m-%d %H:%M:%S.%f}"[:-3]
+            prefix = f"{stamp} {self.pid:5} {self.pid:5} {self.level} {self.tag:8}"
+        return "".join(f"{prefix}: {line}\n" for line in self.message.split("\n"))
+
+
+class Log:
+    def __init__(self, skew: float) -> None:
+        self._skew = skew
+        self._entries: list[Entry] = []
+        self._readers: set[asyncio.Queue[Entry]] = set()
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(time.time() + self._skew, UTC)
+
+    def write(
+        self, pid: int, level: str, tag: str, message: str, buffer: str = "main", delay: float = 0
+    ) -> None:
+        entry = Entry(buffer, self.now(), pid, level, tag, message)
+        if delay:
+            asyncio.get_running_loop().call_later(delay, self._deliver, entry)
+        else:
+            self._deliver(entry)
+
+    async def read(self, tail: int, *, follow: bool) -> AsyncIterator[Entry]:
+        queue: asyncio.Queue[Entry] = asyncio.Queue()
+        for entry in self._entries[-tail:]:
+            queue.put_nowait(entry)
+        self._readers.add(queue)
+        try:
+            while follow or not queue.empty():
+                yield await queue.get()
+        finally:
+            self._readers.discard(queue)
+
+    def _deliver(self, entry: Entry) -> None:
+        self._entries.append(entry)
+        del self._entries[:-KEPT]
+        for queue in self._readers:
+            queue.put_nowait(entry)

@@ -1,0 +1,207 @@
+"""The state of the device: its packages and processes, and what is on its screen."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+from PIL.Image import Image
+
+from devices.simulator.log import Log
+from devices.simulator.spec import MODEL, Spec
+from devices.simulator.ui import chrome, drawing
+from devices.simulator.ui.views import Display, Field, Window
+
+SYSTEM_PID = 1500
+LAUNCHER = "com.android.launcher3"
+TRANSITION_SECONDS = 0.3
+INPUT_TIMEOUT_SECONDS = 5
+
+
+@dataclass
+class Package:
+    name: str
+    label: str
+    launcher: str
+    start: Callable[["Phone", "Package"], "Process"]
+    paths: list[str]
+    data: dict[str, Any] = field(default_factory=dict)  # its internal storage
+    permissions: set[str] = field(default_factory=set)
+
+    @property
+    def system(self) -> bool:
+        return self.paths[0].startswith("/system/")
+
+
+class Process:
+    """A running app."""
+
+    ticking = False  # its screen changes for ever
+
+    def __init__(self, phone: "Phone", package: Package) -> None:
+        self.phone = phone
+        self.package = package
+        self.name = package.name
+        self.pid = phone.new_pid()
+        self.on_timeout: Callable[[], None] | None = None  # set while its main thread is blocked
+
+    def component(self) -> str:
+        return f"{self.name}/{self.package.launcher}"
+
+    def windows(self, display: Display) -> list[Window]:
+        """From the bottom to the top."""
+        raise NotImplementedError
+
+    def back(self) -> None:
+        self.phone.go_home()
+
+    def press(self, key: str) -> None:
+        """Any key that the system and the focused field have left to the app."""
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        def if_alive() -> None:
+            if self.phone.running.get(self.name) is self:
+                action()
+                self.phone.changed()
+
+        asyncio.get_running_loop().call_later(self.phone.scaled(seconds), if_alive)
+
+
+class Phone:
+    foreground: Process
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.api = spec.api
+        self.properties = {
+            "ro.build.version.sdk": str(spec.api),
+            "ro.product.model": MODEL,
+            "ro.product.cpu.abi": "x86_64" if spec.api >= 21 else "x86",
+            "ro.product.locale": "en-US",
+            "ro.serialno": f"SIM{secrets.token_hex(5).upper()}",
+            "sys.boot_completed": "1",
+        } | ({"ro.product.cpu.abilist": "x86_64,x86"} if spec.api >= 21 else {})
+        self.settings = {
+            ("secure", "android_id"): secrets.token_hex(8),
+            ("system", "accelerometer_rotation"): "1",
+            ("global", "window_animation_scale"): "1.0",
+            ("global", "transition_animation_scale"): "1.0",
+        }
+        self.files: dict[str, bytes] = {}
+        self.packages: dict[str, Package] = {}
+        self.install_sessions: dict[str, tuple[list[bytes], set[str]]] = {}
+        self.running: dict[str, Process] = {}
+        self.log = Log(spec.clock_skew)
+        self.new_pid = count(4000).__next__
+        self.dialog: Callable[[Display], Window] | None = None  # the system's, above any app
+        self.focused: Field | None = None
+        self.keyboard_wanted = False
+        self.demo_clock: str | None = None
+        self.last_tap: tuple[float, int, int] = 0, 0, 0
+        self.changed_at = self._switched_at = 0.0
+        self._revision = 0
+        self._windows = lru_cache(1)(self._build_windows)
+        self._picture = lru_cache(2)(self._draw)
+        self._pixels = lru_cache(2)(lambda *moment: self._picture(*moment).tobytes())
+        self.log.write(SYSTEM_PID, "I", "SystemServer", "Entered the system server", "system")
+
+    def scaled(self, seconds: float) -> float:
+        return seconds * self.spec.time_scale
+
+    def changed(self) -> None:
+        self.changed_at = time.monotonic()
+        self._revision += 1
+
+    def switched(self) -> None:
+        """Another activity has come to the front."""
+        self.focused, self.keyboard_wanted, self._switched_at = None, False, time.monotonic()
+        self.log.write(
+            SYSTEM_PID, "I", "ActivityManager", f"Displayed {self.component()}", "system"
+        )
+        self.changed()
+
+    def launch(self, package: Package) -> None:
+        if package.name not in self.running:
+            process = self.running[package.name] = package.start(self, package)
+            started = f"Start proc {process.pid}:{package.name}/u0a80 for activity"
+            self.log.write(SYSTEM_PID, "I", "ActivityManager", started, "system")
+        self.foreground, self.dialog = self.running[package.name], None
+        self.switched()
+
+    def go_home(self) -> None:
+        self.launch(self.packages[LAUNCHER])
+
+    def kill(self, name: str) -> None:
+        if self.running.pop(name, None) is self.foreground:
+            self.go_home()
+
+    def clear(self, package: Package) -> None:
+        self.kill(package.name)
+        package.data.clear()
+        package.permissions.clear()
+
+    async def takes_input(self) -> bool:
+        """A blocked app leaves an input unanswered until the system gives up on it."""
+        if not self.is_blocked:
+            return True
+        await asyncio.sleep(self.scaled(INPUT_TIMEOUT_SECONDS))
+        if self.is_blocked and self.foreground.on_timeout:
+            self.foreground.on_timeout()
+        return False
+
+    @property
+    def is_blocked(self) -> bool:
+        return self.foreground.on_timeout is not None and self.dialog is None
+
+    @property
+    def in_transition(self) -> bool:
+        # Up to API 23 the window manager reads the animation scales only when it starts.
+        off = self.api > 23 and self.settings.get(("global", "transition_animation_scale")) == "0"
+        return not off and time.monotonic() < self._switched_at + self.scaled(TRANSITION_SECONDS)
+
+    @property
+    def display(self) -> Display:
+        locked = self.settings.get(("system", "accelerometer_rotation")) != "1"
+        turns = self.settings.get(("system", "user_rotation"), "0") if locked else "0"
+        rotation = int(turns) if turns in ("1", "2", "3") else 0
+        size = self.spec.width, self.spec.height
+        return Display(size[::-1] if rotation % 2 else size, self.spec.dpi, rotation, self.api)
+
+    @property
+    def keyboard_showing(self) -> bool:
+        views = self.windows()[-1].root.walk()
+        return self.keyboard_wanted and any(v.field and v.field is self.focused for v in views)
+
+    def component(self) -> str:
+        return (self.dialog and self.dialog(self.display).component) or self.foreground.component()
+
+    def windows(self) -> list[Window]:
+        return self._windows(self._revision)
+
+    def picture(self) -> Image:
+        return self._picture(*self._moment())
+
+    def pixels(self) -> bytes:
+        return self._pixels(*self._moment())
+
+    def _moment(self) -> tuple[int, str, bool, int]:
+        now = time.monotonic()
+        spinning = any(view.icon == "spinner" for w in self.windows() for view in w.root.walk())
+        caret = self.focused is not None and now % 1 < 0.5
+        clock = self.demo_clock or f"{self.log.now():%H:%M}"
+        return self._revision, clock, caret, int(now * 360) % 360 if spinning else 0
+
+    def _build_windows(self, revision: int) -> list[Window]:
+        windows = self.foreground.windows(self.display)
+        return [*windows, self.dialog(self.display)] if self.dialog else windows
+
+    def _draw(self, revision: int, clock: str, caret: bool, spin: int) -> Image:
+        overlay = [] if self.windows()[0].picture else chrome.bars(self.display, clock)
+        if self.keyboard_showing:
+            overlay.append(chrome.keyboard(self.display))
+        canvas = drawing.Canvas(self.display, self.focused, caret, spin)
+        return canvas.draw(self.windows(), overlay)

@@ -1,0 +1,55 @@
+"""Enough of `sh`: quoting, `;` and `$?`. Any other syntax is refused, so that none goes unseen."""
+
+import re
+from collections.abc import Iterator
+
+from devices.simulator.commands import activities, dumpsys, packages, screen, system
+from devices.simulator.commands.call import Call, Command, FailedError, Write
+from devices.simulator.phone import Phone
+
+COMMANDS: dict[str, Command] = (
+    system.COMMANDS | packages.COMMANDS | activities.COMMANDS | screen.COMMANDS | dumpsys.COMMANDS
+)
+
+_PART = re.compile(r"""'([^']*)'|"([^"$`\\]*)"|\\(.)|(\$\?|[^\s;'"\\$`|&<>()*#~]+)""", re.S)
+_TOKEN = re.compile(rf"(?:{_PART.pattern})+|\S", re.S)
+
+
+async def run_script(phone: Phone, script: str, out: Write, err: Write) -> int:
+    status = 0
+    try:
+        for tokens in list(_commands(script)):
+            name, *args = (_expanded(token, status) for token in tokens)
+            status = await _run(Call(phone, name, args, out), err)
+    except SyntaxError as error:
+        await err(f"/system/bin/sh: syntax error: '{error.msg}' unexpected\n".encode())
+        return 1
+    return status
+
+
+async def _run(call: Call, err: Write) -> int:
+    try:
+        if call.name not in COMMANDS:
+            raise FailedError(f"/system/bin/sh: {call.name}: not found", 127)
+        if output := await COMMANDS[call.name](call):
+            await call.out(output if isinstance(output, bytes) else f"{output}\n".encode())
+    except FailedError as failure:
+        await err(f"{failure}\n".encode())
+        return failure.status
+    return 0
+
+
+def _commands(script: str) -> Iterator[list[str]]:
+    tokens: list[str] = []
+    for token in (*(match[0] for match in _TOKEN.finditer(script)), ";"):
+        if token != ";" and not _PART.match(token):
+            raise SyntaxError(token)
+        if token != ";":
+            tokens.append(token)
+        elif tokens:
+            yield tokens
+            tokens = []
+
+
+def _expanded(token: str, status: int) -> str:
+    return _PART.sub(lambda m: str(status) if m[4] == "$?" else "".join(m.groups("")), token)

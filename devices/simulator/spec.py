@@ -1,0 +1,52 @@
+"""What `sim:api=34,size=1080x2400,dpi=420` asks for."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from devices.errors import BadInputError
+from devices.simulator.apps.droidbot import read_run
+
+PREFIX = "sim:"
+MODEL = "Simulated device"
+SHORTEST_SIDE_DP = 240
+
+Side = Annotated[int, Meta(ge=240, le=4096)]
+
+
+class Spec(Struct, frozen=True, forbid_unknown_fields=True):
+    api: Annotated[int, Meta(ge=19, le=36)] = 34
+    width: Side = 1080
+    height: Side = 2400
+    dpi: Annotated[int, Meta(ge=100, le=800)] = 420
+    app: str | None = None  # the folder of a DroidBot run
+    time_scale: Annotated[float, Meta(ge=0.01, le=10)] = 0.1  # applies to every wait
+    clock_skew: Annotated[float, Meta(ge=-1e9, le=1e9)] = 0  # seconds ahead of the host
+    log_delay: Annotated[float, Meta(ge=0, le=60)] = 0  # seconds by which a crash's lines lag
+
+
+def parse_spec(text: str) -> Spec:
+    options: dict[str, object] = {}
+    for option in filter(str.strip, re.sub(f"(?i)^{PREFIX}", "", text).split(",")):
+        name, _, value = option.partition("=")
+        options[name.strip().lower()] = value.strip()
+    if "app" in options:
+        folder = Path(str(options["app"])).expanduser().absolute()
+        options["app"] = str(folder)
+        options.setdefault("size", "{}x{}".format(*read_run(folder).size))
+    if "size" in options:
+        if not (size := re.fullmatch(r"(\d+) *[xX×] *(\d+)", str(options.pop("size")))):
+            raise BadInputError(f"In “{text}”, write the size like 1080x2400.")
+        options["width"], options["height"] = size.groups()
+    try:
+        spec = msgspec.convert(options, Spec, strict=False)
+    except msgspec.ValidationError as error:
+        cause = re.sub(r"`(int|float)` |`|\$\.", "", str(error)).replace(" - at ", " for ")
+        example = "sim:api=34,size=1080x2400,dpi=420"
+        raise BadInputError(f"“{text}” is not like {example}. {cause}.") from error
+    if min(spec.width, spec.height) * 160 < SHORTEST_SIDE_DP * spec.dpi:
+        raise BadInputError(f"“{text}” is under {SHORTEST_SIDE_DP} dp wide. Give a lower dpi.")
+    return spec

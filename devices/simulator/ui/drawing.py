@@ -1,0 +1,131 @@
+"""Draws windows into a picture."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+
+import font_roboto
+from PIL import Image, ImageDraw, ImageFont
+
+from devices.simulator.ui.icons import icon_mask, rounded_mask
+from devices.simulator.ui.views import (
+    ACCENT,
+    MUTED,
+    PAPER,
+    SCRIM,
+    Box,
+    Display,
+    Field,
+    View,
+    Window,
+)
+
+LINE_HEIGHT = 1.4
+FIELD_PADDING = 14
+
+
+class Canvas:
+    def __init__(self, display: Display, focused: Field | None, caret: bool, spin: int) -> None:
+        self._display = display
+        self._focused = focused
+        self._caret = caret
+        self._spin = spin
+        self._image = Image.new("RGBA", display.size, PAPER)
+
+    def draw(self, windows: Sequence[Window], overlay: Sequence[View]) -> Image.Image:
+        screen = self._display.box
+        for window in windows:
+            if window.picture:
+                with Image.open(window.picture) as captured:
+                    self._image = captured.resize(self._display.size).convert("RGBA")
+                continue
+            if window.dims:
+                self._dim(screen)
+            self._view(window.root, screen)
+        for view in overlay:
+            self._view(view, screen)
+        return self._image
+
+    def _view(self, view: View, clip: Box) -> None:
+        clip = clip.clip(view.box)
+        if clip.width <= 0 or clip.height <= 0:
+            return
+        if view.fill == SCRIM:
+            self._dim(clip)
+        elif view.fill:
+            self._fill(view.fill, view.box, clip, view.radius)
+        if view.icon == "switch":
+            self._fill(view.colour, view.box.inset(0, 2), clip, 14)
+            thumb = view.box.column(-24 if view.checked else 4, 20).centred(20, 20)
+            self._fill(PAPER, thumb, clip, 10)
+        elif view.icon:
+            side = max(24, min(view.size, view.box.height))
+            mask = icon_mask(view.icon, round(side * self._display.scale), self._spin)
+            self._paint(view.colour, view.box.centred(side, side), clip, mask)
+        if view.text or view.field:
+            self._text(view, clip)
+        for child in view.children:
+            self._view(child, clip)
+
+    def _text(self, view: View, clip: Box) -> None:
+        field, scale, height = view.field, self._display.scale, view.size * LINE_HEIGHT
+        box = view.box.inset(FIELD_PADDING, FIELD_PADDING) if field else view.box
+        typed = field.shown if field else ""
+        size, wraps = view.size * scale, view.wraps or bool(field and field.multiline)
+        text, font = typed or view.text, _font(size, view.bold)
+        lines = (
+            list(_wrapped(text, font, box.width * scale)) if wraps else [text.partition("\n")[0]]
+        )
+        if not wraps:
+            box = box.centred(box.width, height)
+        for number, line in enumerate(lines):
+            mask = _line_mask(line[:300], size, view.bold)
+            spot = box.row(number * height, height)
+            spot = spot.centred(mask.width / scale, height) if view.centre else spot
+            self._paint(MUTED if field and not typed else view.colour, spot, clip, mask)
+        if field and field is self._focused and self._caret:
+            self._fill(ACCENT, spot.column(mask.width / scale if typed else 0, 2), clip, 0)
+
+    def _dim(self, box: Box) -> None:
+        self._paint("#000000", box, box, Image.new("L", self._display.size, 90))
+
+    def _fill(self, colour: str, box: Box, clip: Box, radius: float) -> None:
+        left, top, right, bottom = self._display.pixels(box)
+        if radius:
+            corner = round(radius * self._display.scale)
+            self._paint(colour, box, clip, rounded_mask(right - left, bottom - top, corner))
+        elif (shown := box.clip(clip)).width > 0 and shown.height > 0:
+            self._image.paste(colour, self._display.pixels(shown))
+
+    def _paint(self, colour: str, box: Box, clip: Box, mask: Image.Image) -> None:
+        x, y, _, _ = self._display.pixels(box)
+        whole = Box(x, y, x + mask.width, y + mask.height)
+        left, top, right, bottom = map(int, whole.clip(Box(*self._display.pixels(clip))))
+        if right > left and bottom > top:
+            part = mask.crop((left - x, top - y, right - x, bottom - y))
+            self._image.paste(colour, (left, top, right, bottom), part)
+
+
+@cache
+def _font(size: float, bold: bool) -> ImageFont.FreeTypeFont:
+    path = font_roboto.font_files["RobotoMedium" if bold else "Roboto"]
+    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
+
+
+@lru_cache(512)
+def _line_mask(text: str, size: float, bold: bool) -> Image.Image:
+    font = _font(size, bold)
+    mask = Image.new("L", (round(font.getlength(text)) + 1, round(size * LINE_HEIGHT)))
+    ImageDraw.Draw(mask).text((0, mask.height / 2), text, fill=255, font=font, anchor="lm")
+    return mask
+
+
+def _wrapped(text: str, font: ImageFont.FreeTypeFont, width: float) -> Iterator[str]:
+    for paragraph in text.split("\n"):
+        line, *words = paragraph.split(" ")
+        for word in words:
+            if font.getlength(f"{line} {word}") > width:
+                yield line
+                line = word
+            else:
+                line = f"{line} {word}"
+        yield line

@@ -1,0 +1,50 @@
+"""Writes a window as `uiautomator dump` does: visible views only, clipped to what shows."""
+
+from xml.sax.saxutils import quoteattr
+
+from devices.simulator.ui.views import Box, Display, Field, View, Window
+
+
+def dump(window: Window, display: Display, focused: Field | None) -> str:
+    def node(view: View, index: int, clip: Box) -> str:
+        box = clip.clip(view.box)
+        left, top, right, bottom = display.pixels(box)
+        if right <= left or bottom <= top or "unimportant" in view.flags:
+            return ""
+        field = view.field
+        # An empty field gives its hint as its text. Before API 26 a password field gives nothing.
+        silent = field and field.password and display.api < 26
+        texts = {
+            "index": str(index),
+            "text": "" if silent else (field and field.shown) or view.text,
+            "resource-id": view.id
+            if ":" in view.id or not view.id
+            else f"{window.package}:id/{view.id}",
+            "class": view.kind if "." in view.kind else f"android.widget.{view.kind}",
+            "package": window.package,
+            "content-desc": view.description,
+        }
+        flags = {
+            "checkable": view.checked is not None,
+            "checked": view.checked,
+            "clickable": (view.on_click or field) and not window.picture,
+            "enabled": "disabled" not in view.flags,
+            "focusable": field,
+            "focused": field and field is focused,
+            "scrollable": view.on_scroll and not window.picture,
+            "long-clickable": (view.on_long_click or field) and not window.picture,
+            "password": field and field.password,
+            "selected": False,
+        }
+        texts |= {name: str(bool(on or name in view.flags)).lower() for name, on in flags.items()}
+        texts["bounds"] = f"[{left},{top}][{right},{bottom}]"
+        attributes = " ".join(f"{name}={quoteattr(value)}" for name, value in texts.items())
+        children = "".join(node(child, n, box) for n, child in enumerate(view.children))
+        return f"<node {attributes}>{children}</node>" if children else f"<node {attributes} />"
+
+    whole = display.api >= 34 or window.picture
+    visible = display.box if whole else display.box.above(display.navigation_bar.top)
+    return (
+        "<?xml version='1.0' encoding='UTF-8' standalone='yes' ?>"
+        f'<hierarchy rotation="{display.rotation}">{node(window.root, 0, visible)}</hierarchy>'
+    )

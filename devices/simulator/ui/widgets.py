@@ -1,0 +1,118 @@
+"""Ready-made views that the apps share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from devices.simulator.ui.views import (
+    ACCENT,
+    INK,
+    LINE,
+    MUTED,
+    PAPER,
+    Action,
+    Box,
+    Display,
+    Field,
+    View,
+    Window,
+)
+
+TOOLBAR = 56
+
+Choice = tuple[str, str, Action]  # id, label, action
+
+
+@dataclass
+class Scroll:
+    offset: float = 0
+
+    def content(self, viewport: Box, height: float) -> Box:
+        self.offset = max(0, min(self.offset, height - viewport.height))
+        return Box(viewport.left, viewport.top - self.offset, viewport.right, viewport.bottom)
+
+    def view(self, kind: str, viewport: Box, id: str, height: float, children: list[View]) -> View:
+        def move(distance: float) -> None:
+            self.offset += distance
+
+        return View(
+            kind, viewport, id, children, on_scroll=move if height > viewport.height else None
+        )
+
+
+def icon_button(box: Box, id: str, icon: str, name: str, action: Action, colour: str = INK) -> View:
+    return View("ImageButton", box, id, description=name, icon=icon, colour=colour, on_click=action)
+
+
+def button(box: Box, id: str, text: str, action: Action) -> View:
+    return View(
+        "Button", box, id, text=text, on_click=action,
+        fill=ACCENT, colour=PAPER, radius=12, bold=True, centre=True,
+    )  # fmt: skip
+
+
+def text_field(box: Box, id: str, hint: str, field: Field, size: float = 16) -> View:
+    return View("EditText", box, id, text=hint, field=field, fill="#f2f4f7", radius=10, size=size)
+
+
+def switch_row(box: Box, id: str, label: str, on: bool, toggle: Action) -> View:
+    switch = box.column(-68, 52).centred(52, 32)
+    children = [
+        View(
+            "TextView", box.between(16, 76).centred(box.width - 92, 24), f"{id}_label", text=label
+        ),
+        View(
+            "Switch",
+            switch,
+            f"{id}_switch",
+            checked=on,
+            icon="switch",
+            colour=ACCENT if on else MUTED,
+        ),
+    ]
+    return View("LinearLayout", box, id, children, on_click=toggle)
+
+
+def text_row(box: Box, id: str, label: str, action: Action, fill: str | None = None) -> View:
+    text = View("TextView", box.centred(box.width - 32, 24), "title", text=label)
+    return View("LinearLayout", box, id, [text], on_click=action, fill=fill, radius=12)
+
+
+def toolbar(area: Box, title: str, leading: View | None, actions: Sequence[View] = ()) -> View:
+    """Places its buttons itself."""
+    box = area.row(0, TOOLBAR)
+    if leading:
+        leading.box = box.column(0, TOOLBAR)
+    for place, action in enumerate(reversed(actions), 1):
+        action.box = box.column(-48 * place, 48)
+    room = box.between(TOOLBAR + 8 if leading else 16, 48 * len(actions)).inset(0, 14)
+    heading = View("TextView", room, "toolbar_title", text=title, size=20, bold=True)
+    line = View("android.view.View", box.row(-1, 1), fill=LINE)
+    children = [*filter(None, [leading]), heading, *actions, line]
+    return View("android.view.ViewGroup", box, "toolbar", children)
+
+
+def screen(display: Display, package: str, children: list[View]) -> Window:
+    content = View("FrameLayout", display.app_area, "android:id/content", children)
+    return Window(package, View("FrameLayout", display.box, "", [content], fill=PAPER))
+
+
+def menu(display: Display, package: str, choices: Sequence[Choice], close: Action) -> Window:
+    box = display.app_area.column(-204, 196).row(4, 48 * len(choices))
+    rows = [text_row(box.row(48 * n, 48), "", *choice[1:]) for n, choice in enumerate(choices)]
+    root = View("FrameLayout", box, "", [View("ListView", box, "", rows)], fill="#eef2f1", radius=8)
+    return Window(package, root, "PopupWindow:5d2f1c", on_outside=close)
+
+
+def alert(
+    display: Display, package: str, message: tuple[str, str], choices: Sequence[Choice], title: str
+) -> Window:
+    box = display.app_area.centred(min(320, display.box.width - 32), 156)
+    views = [View("TextView", box.inset(24).row(22, 70), message[0], text=message[1], wraps=True)]
+    for place, (id, label, action) in enumerate(reversed(choices), 1):
+        spot = box.row(-56, 48).column(-8 - 104 * place, 104)
+        views.append(
+            View("Button", spot, id, text=label, on_click=action, colour=ACCENT, size=14, bold=True, centre=True)
+        )  # fmt: skip
+    return Window(
+        package, View("FrameLayout", box, "", views, fill=PAPER, radius=16), title, dims=True
+    )
