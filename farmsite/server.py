@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--port", type=int, default=DEFAULT_PORT, help=f"default {DEFAULT_PORT}; 0 picks a free one"
     )
-    parser.add_argument("--host", default="127.0.0.1", help="address to listen on; default loopback")
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="address to listen on; default loopback"
+    )
 
 
 def free_port(host: str, port: int) -> int:

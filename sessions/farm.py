@@ -20,7 +20,7 @@ def catalogue() -> Catalogue:
 
 def installed_apps(device_name: str) -> list[str]:
     with catalogue().open(device_name) as device:
-        return device.apps.list()
+        return device.apps.names()
 
 
 def never_wiped(package: str, device_names: Sequence[str]) -> list[str]:
@@ -30,7 +30,7 @@ def never_wiped(package: str, device_names: Sequence[str]) -> list[str]:
     cleaned = Session.objects.filter(app_data__package=package, step_count__gt=0)
     return [
         device.name
-        for device in catalogue().list()
+        for device in catalogue().listings()
         if device.provider == "attached"
         and device.name in device_names
         and not cleaned.filter(identity=device.identity or "").exists()

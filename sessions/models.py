@@ -55,7 +55,9 @@ class SessionQuerySet(models.QuerySet["Session"]):
         if not matches and len(reference) >= len("1a2b3c4d"):
             matches = list(self.filter(id__istartswith=reference))
         if not matches:
-            raise BadInputError(f"There is no session “{reference}”. `tapdeck sessions` lists them.")
+            raise BadInputError(
+                f"There is no session “{reference}”. `tapdeck sessions` lists them."
+            )
         if len(matches) > 1:
             raise BadInputError(f"{len(matches)} sessions match “{reference}”. Give an id instead.")
         return matches[0]

@@ -43,16 +43,18 @@ def run(options: argparse.Namespace) -> Exit:
 def _make_sessions() -> list[Session]:
     """Makes whatever an earlier demo has not."""
     jobs.end_abandoned()
-    tours.declare_devices()
+    demo_devices = tours.declare_devices()
     recordings, replays = [], []
     for name in tours.TOURS:
         if (recording := tours.recorded(name)) is None:
             progress(f"Recording {name} on a simulated phone…")
-            recording = tours.record(name, following.actor())
+            recording = tours.record(name, demo_devices[0], following.actor())
         recordings.append(recording)
     for recording in recordings:
-        done = recording.replays.filter(state=Session.State.FINISHED).values_list("device", flat=True)
-        if devices := [device for device in tours.DEVICES if device not in done]:
+        done = recording.replays.filter(state=Session.State.FINISHED).values_list(
+            "device", flat=True
+        )
+        if devices := [device for device in demo_devices if device not in done]:
             progress(f"Replaying {recording.name} on {', '.join(devices)}…")
             replays += start_replays(recording, devices, actor=following.actor())
     following.follow(replays, each_step=False)

@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> Exit:
     holders = leases.holders()
-    devices = [(device, holders.get(device.identity or "")) for device in farm.catalogue().list()]
+    devices = [
+        (device, holders.get(device.identity or "")) for device in farm.catalogue().listings()
+    ]
     if options.json:
         print_json(
             [

@@ -97,7 +97,9 @@ class Hand:
         while not (result := condition()):
             if jobs.wait(self.session.id, POLL_SECONDS) or time.monotonic() > deadline:
                 self.session.refresh_from_db()
-                raise TapdeckError(self.session.reason or f"The recording waited in vain for {what}.")
+                raise TapdeckError(
+                    self.session.reason or f"The recording waited in vain for {what}."
+                )
         return result
 
     def _strokes(self, name: str, times: list[tuple[int, int]]) -> None:

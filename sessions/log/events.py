@@ -100,7 +100,7 @@ class StepEvent(Event, frozen=True):
 
 
 class RevealTried(StepEvent, frozen=True, tag="reveal_tried"):
-    """A replay made a move of its own to bring the step's widget within reach."""
+    """Tapdeck made a move of its own: to reach the step's widget, or to bring a hang to light."""
 
     move: Action
     inputs: tuple[Input, ...]

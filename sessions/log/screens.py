@@ -10,7 +10,7 @@ from devices.android.hierarchy import Hierarchy, parse_hierarchy
 from devices.control.interfaces import Image, Snapshot
 from sessions.log import blobs, redaction
 from sessions.log.events import Digest, Observation
-from sessions.visual.comparison import Screen
+from sessions.visual.screen import Screen
 
 THUMBNAIL_SIDE = 480
 

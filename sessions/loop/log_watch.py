@@ -51,8 +51,8 @@ class LogWatch:
             self._scribe.compose(partial(self._detected, self.clock.culprit(crash), crash))
         self.file_lines()
 
-    def await_crash(self, seconds: float) -> None:
-        deadline, known = time.monotonic() + seconds, self.crashes
+    def await_crash(self, seconds: float, *, known: int) -> None:
+        deadline = time.monotonic() + seconds
         while self.crashes == known and time.monotonic() < deadline:
             self._tail.wait(0.25)
             self.look()

@@ -6,7 +6,17 @@ from dataclasses import dataclass, field
 from devices.android.geometry import Geometry, Point
 from devices.control.device import Device
 from devices.control.interfaces import Pointer
-from sessions.log.actions import Action, Expect, Input, Key, Launch, PressKey, Rotate, Touch, TypeText
+from sessions.log.actions import (
+    Action,
+    Expect,
+    Input,
+    Key,
+    Launch,
+    PressKey,
+    Rotate,
+    Touch,
+    TypeText,
+)
 
 TAP_MS = 50
 SCROLL_MS = 500  # slow enough that a list follows the finger and is not flung

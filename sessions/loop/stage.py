@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from devices.control.device import Device
-from devices.control.interfaces import Snapshot
+from devices.control.interfaces import UNANSWERED, Snapshot
 from devices.control.settling import changed_regions, settle
 from devices.errors import DeviceError, UnsupportedInputError
 from sessions.jobs import Run
@@ -16,7 +16,7 @@ from sessions.log.scribe import Scribe
 from sessions.loop.claiming import cleaned_device
 from sessions.loop.feed import Feed, broadcasting
 from sessions.loop.log_watch import LogWatch
-from sessions.loop.moves import Move
+from sessions.loop.moves import Move, press
 
 LATE_LOG_SECONDS = 8.0
 PROMPT_SECOND_LOOKS = 3
@@ -103,8 +103,10 @@ class Stage:
         self._settled_at, self._second_looks = time.monotonic(), 0
         self._unnoted = self.snapshot, 0
         self.note_observation()
-        if self._app_seems_hurt(before, move):
-            self.log.await_crash(LATE_LOG_SECONDS)
+        if self._app_seems_hung():
+            self._provoke_report()
+        elif self._app_seems_hurt(before, move):
+            self.log.await_crash(LATE_LOG_SECONDS, known=self._crashes_before_step)
 
     def send(self, move: Move) -> None:
         """Send inputs, once, and only while the device is ours."""
@@ -151,6 +153,20 @@ class Stage:
             for change in changed_regions(snapshot.image, image, snapshot.window)
         )
 
+    def _app_seems_hung(self) -> bool:
+        silent = self.snapshot.hierarchy_problem == UNANSWERED
+        return silent and _shows(self.snapshot, self.app.package)
+
+    def _provoke_report(self) -> None:
+        """Android reports a hang only once an input goes unanswered, so send one that does nothing."""
+        self.send(probe := press("SHIFT_LEFT"))
+        self.scribe.write(events.RevealTried(self.step, probe.action, probe.inputs))
+        self.observe_again()
+        if self.snapshot.hierarchy is None or (self.snapshot.window.focus or "").startswith(
+            TROUBLE_DIALOGS
+        ):
+            self.log.await_crash(LATE_LOG_SECONDS, known=self._crashes_before_step)
+
     def _app_seems_hurt(self, before: Snapshot, move: Move) -> bool:
         """A crash can show on the screen well before its lines reach the log."""
         window, package = self.snapshot.window, self.app.package
@@ -160,7 +176,9 @@ class Stage:
             return package in (window.focus or "")
         was_in_front = self.step == 1 or _shows(before, package)
         if was_in_front and not _shows(self.snapshot, package):
-            return not isinstance(move.action, PressKey) and not self.device.apps.is_running(package)
+            return not isinstance(move.action, PressKey) and not self.device.apps.is_running(
+                package
+            )
         return False
 
 

@@ -51,6 +51,9 @@ class Recorder:
             del _recorders[self._run.stream]
 
     def submit(self, message: Message) -> None:
+        # While waiting for its device, a recording reads no messages.
+        if isinstance(message, Finished) and self._run.writer.grant is None:
+            self._run.stopping.set()
         try:
             self._inbox.put_nowait(message)
         except queue.Full:
@@ -146,7 +149,7 @@ class Recorder:
     def _expectation(self, stage: Stage, message: Expected) -> Expect | None:
         if stage.is_stale():
             stage.observe_again()
-        node = targeting.widget_under(stage.snapshot, Point(message.x, message.y))
+        node = targeting.words_under(stage.snapshot, Point(message.x, message.y))
         if node is None:
             self._tell("There is no widget there to expect anything of.")
         elif message.text is not None and self._passwords.guards(node):

@@ -1,10 +1,10 @@
 """Checks a request to record, and starts it."""
 
-import re
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
+from devices.android.apk import PACKAGE_NAME
 from devices.control.cleaning import check_external_path
 from devices.errors import BadInputError
 from sessions import builds, farm
@@ -14,7 +14,6 @@ from sessions.models import Session
 from sessions.recording.recorder import Recorder
 
 MAX_NAME_LENGTH = 200
-PACKAGE_NAME = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*)*", re.ASCII)
 
 
 def start_recording(

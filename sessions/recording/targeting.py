@@ -20,6 +20,14 @@ def widget_under(snapshot: Snapshot, point: Point) -> Node | None:
     return None if node and on_a_bar and not node.interactive else node
 
 
+def words_under(snapshot: Snapshot, point: Point) -> Node | None:
+    """What an expectation is about: the label that was clicked, not the row that holds it."""
+    if widget_under(snapshot, point) is None or snapshot.hierarchy is None:
+        return None
+    under = [node for node in reversed(snapshot.hierarchy.nodes) if node.bounds.contains(point)]
+    return next((node for node in under if node.text or node.description), under[0])
+
+
 def focused_field(snapshot: Snapshot) -> Node | None:
     nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
     return next((n for n in reversed(nodes) if n.focused and (n.editable or n.password)), None)

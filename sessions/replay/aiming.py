@@ -195,7 +195,9 @@ class AdaptiveAim(ExactAim):
                 return bar, nearest, "on the system bar"
         if was.keyboard and was.keyboard.contains(point):
             if was.keyboard != now.keyboard:
-                reason = "The recording touched a key of the on-screen keyboard, which differs here."
+                reason = (
+                    "The recording touched a key of the on-screen keyboard, which differs here."
+                )
                 raise AbandonedError(Verdict.DIVERGED, reason)
             return was.keyboard, was.keyboard, "on the keyboard"
         return screen, now.geometry.bounds, "on the screen"

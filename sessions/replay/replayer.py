@@ -27,16 +27,20 @@ class Replayer:
         self._unjudged: StepRecord | None = None  # performed, and not yet compared
         self._sent_at = 0.0
         self._halt = ""  # why the remaining steps are skipped
+        self._cancelled = False
 
     def moves(self, stage: Stage) -> Iterator[Move]:
         stage.scribe.secrets = tuple(filter(None, self._secrets.values()))
         try:
-            for self._index, recorded in enumerate(self._steps, 1):
+            for recorded in self._steps:
+                self._index += 1
                 if self._halt:
                     self._abandon(stage, Verdict.SKIPPED, self._halt, show_screen=False)
                 elif move := self._prepare(stage, recorded):
                     self._unjudged, self._sent_at = recorded, time.monotonic()
                     yield move
+            if self._cancelled:
+                raise StoppedError
             if not self._halt:
                 self._await_late_changes(stage)
         finally:
@@ -70,9 +74,8 @@ class Replayer:
             self._abandon(stage, Verdict.ERROR, str(error))
             self._halt = f"Step {self._index} met an error."
         except StoppedError:
-            for self._index in range(self._index, len(self._steps) + 1):  # noqa: B020
-                self._abandon(stage, Verdict.SKIPPED, "Cancelled.", show_screen=False)
-            raise
+            self._halt, self._cancelled = "Cancelled.", True
+            self._abandon(stage, Verdict.SKIPPED, self._halt, show_screen=False)
         else:
             self._judge(stage)
             if isinstance(move.action, TypeText) and move.action.secret:

@@ -1,10 +1,10 @@
 """Redraws a recorded touch on another screen."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from devices.android.geometry import Geometry, Point, Rect
-from devices.android.hierarchy import Node
+from devices.android.hierarchy import Hierarchy, Node
 from devices.control.interfaces import Pointer, Snapshot
 
 
@@ -43,6 +43,11 @@ def bent(pointers: Sequence[Pointer], end: Point, screen: Rect) -> list[Pointer]
 def reachable_point(node: Node, preferred: Point, snapshot: Snapshot) -> Point | None:
     """A point at which a finger would get this widget, and not one that lies over it."""
     assert snapshot.hierarchy
+    points = uncovered_points(node, preferred, snapshot.hierarchy)
+    return next((point for point in points if is_exposed(point, snapshot)), None)
+
+
+def uncovered_points(node: Node, preferred: Point, hierarchy: Hierarchy) -> Iterator[Point]:
     left, top, _, _ = bounds = node.bounds
     spots = [
         Point(left + bounds.width * across // 4, top + bounds.height * down // 4)
@@ -50,11 +55,9 @@ def reachable_point(node: Node, preferred: Point, snapshot: Snapshot) -> Point |
         for across in (2, 1, 3)
     ]
     for point in (preferred, *spots):
-        hit = snapshot.hierarchy.widget_at(point)
-        covered = hit and hit is not node and hit.interactive and hit not in node.ancestors()
-        if not covered and is_exposed(point, snapshot):
-            return point
-    return None
+        hit = hierarchy.widget_at(point)
+        if not hit or hit is node or not hit.interactive or hit in node.ancestors():
+            yield point
 
 
 def is_exposed(point: Point, snapshot: Snapshot) -> bool:

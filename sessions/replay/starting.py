@@ -43,7 +43,9 @@ def start_replays(
     replays = []
     for device in devices:
         name = f"{recording.name} on {device}"
-        run = Run(SessionStarted("replay", name, device, app, recording.id, len(steps), mode), actor)
+        run = Run(
+            SessionStarted("replay", name, device, app, recording.id, len(steps), mode), actor
+        )
         replays.append(run.start(partial(conduct, run, Replayer(steps, mode, secrets))))
     return replays
 

@@ -3,6 +3,8 @@
 from typing import Any
 from uuid import UUID
 
+from django.urls import reverse
+
 from devices.control.interfaces import Snapshot
 from sessions import jobs
 from sessions.log import store
@@ -45,7 +47,7 @@ def screen(snapshot: Snapshot | None) -> Update:
             {
                 "bounds": node.bounds,
                 "name": str(Target.of(node)),
-                "text": "" if node.password else node.label,
+                "text": "" if node.password else node.text or node.description,
                 "interactive": node.interactive,
             }
             for node in nodes
@@ -60,6 +62,6 @@ def _step(step: Step) -> Update:
         "title": step.title,
         "verdict": step.verdict,
         "explanation": step.explanation,
-        "thumbnail": step.thumbnail,
+        "thumbnail": step.thumbnail and reverse("blob", args=[step.thumbnail, "jpg"]),
         "url": step.get_absolute_url(),
     }

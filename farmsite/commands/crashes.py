@@ -1,0 +1,66 @@
+import argparse
+from pathlib import Path
+
+from devices.android.crashes import Crash, crashes_in_text
+from devices.errors import BadInputError
+from devices.files import MEGABYTE, read_text
+from farmsite.commands.output import Exit, add_json_option, print_json, print_table, progress
+from sessions.crashes.signature import signature
+
+MAX_BYTES = 256 * MEGABYTE
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="logcat, a tombstone, dropbox entries, ANR traces or a Monkey log",
+    )
+    add_json_option(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    found = [(path, crash) for path in options.files for crash in _crashes_in(path)]
+    if options.json:
+        print_json(
+            [
+                {
+                    "kind": crash.kind,
+                    "process": crash.process,
+                    "exception": crash.exception,
+                    "signature": signature(crash),
+                    "pid": crash.pid,
+                    "message": crash.message,
+                    "file": str(path),
+                    "line": crash.line,
+                }
+                for path, crash in found
+            ]
+        )
+    elif found:
+        print_table(
+            ["WHERE", "KIND", "PROCESS", "EXCEPTION", "SIGNATURE"],
+            [
+                (
+                    f"{path.name}:{c.line}",
+                    c.kind,
+                    c.process or "?",
+                    c.exception or "?",
+                    signature(c),
+                )
+                for path, c in found
+            ],
+        )
+    else:
+        progress("No crashes.")
+    return Exit.FINE
+
+
+def _crashes_in(path: Path) -> list[Crash]:
+    text = read_text(path, limit=MAX_BYTES)
+    # Logs hold the odd NUL, but “no crashes” would be a false comfort about a file full of them.
+    if text.count("\0") * 50 > len(text) or text.startswith(("PK\x03\x04", "\x1f\ufffd")):
+        raise BadInputError(f"{path} is not text in UTF-8, or in UTF-16 with a byte order mark.")
+    return crashes_in_text(text)

@@ -1,0 +1,75 @@
+import argparse
+import re
+from pathlib import Path
+from typing import Any
+
+from devices.android.geometry import Point
+from devices.android.hierarchy import Hierarchy
+from devices.errors import BadInputError
+from farmsite.commands.inputs import read_hierarchy, read_image
+from farmsite.commands.output import Exit, add_json_option, print_json, print_table
+from sessions.replay.locating import locate
+from sessions.replay.retracing import uncovered_points
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", type=Path, metavar="SOURCE.xml", help="the screen that was tapped"
+    )
+    parser.add_argument("target", type=Path, metavar="TARGET.xml", help="the screen to look on")
+    parser.add_argument(
+        "--tap", action="append", required=True, metavar="X,Y", help="may be repeated"
+    )
+    parser.add_argument(
+        "--images", nargs=2, type=Path, default=[], metavar=("A", "B"), help="their screenshots"
+    )
+    add_json_option(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    taps = [_point(text) for text in options.tap]
+    source, target = read_hierarchy(options.source), read_hierarchy(options.target)
+    for path in options.images:
+        read_image(path)
+    answers = [answer_for(source, tap, target) for tap in taps]
+    if options.json:
+        print_json(answers)
+    else:
+        print_table(
+            ["TAP", "NOW AT", "CONFIDENCE", "REASON"],
+            [
+                (
+                    _text(tap),
+                    _text(answer["point"]),
+                    f"{answer['confidence']:.0%}",
+                    answer["reason"],
+                )
+                for tap, answer in zip(taps, answers, strict=True)
+            ],
+        )
+    return Exit.FINE
+
+
+def answer_for(source: Hierarchy, tap: Point, target: Hierarchy) -> dict[str, Any]:
+    widget = source.widget_at(tap)
+    if widget is None:
+        return {
+            "point": None,
+            "confidence": 0.0,
+            "reason": "The tap is on no widget of the source.",
+        }
+    location, point = locate(source, widget, target), None
+    if node := location.node:
+        preferred = widget.bounds.carry(tap, node.bounds)
+        point = next(uncovered_points(node, preferred, target), preferred)
+    return {"point": point, "confidence": round(location.confidence, 3), "reason": location.reason}
+
+
+def _point(text: str) -> Point:
+    if match := re.fullmatch(r"\s*(\d{1,6})\s*,\s*(\d{1,6})\s*", text):
+        return Point(int(match[1]), int(match[2]))
+    raise BadInputError(f"--tap takes a point in pixels, like 540,1200, not “{text}”.")
+
+
+def _text(point: Point | None) -> str:
+    return f"{point.x},{point.y}" if point else "absent"

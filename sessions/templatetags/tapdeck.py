@@ -1,0 +1,14 @@
+from django import template
+from django.urls import reverse
+
+register = template.Library()
+
+
+@register.filter
+def blob(digest: str, kind: str) -> str:
+    return reverse("blob", kwargs={"digest": digest, "kind": kind})
+
+
+@register.filter
+def seconds(ms: int) -> str:
+    return f"{ms / 1000:.1f} s"

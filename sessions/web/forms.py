@@ -1,0 +1,125 @@
+"""Forms that start sessions."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+
+from devices.android.apk import read_apks
+from devices.errors import TapdeckError
+from devices.providers.provider import Listing
+from sessions import farm
+from sessions.models import Session
+from sessions.recording.starting import MAX_NAME_LENGTH, start_recording
+from sessions.replay.starting import start_replays
+
+MODES = {
+    "adaptive": "Finds each widget again, wherever this screen puts it.",
+    "exact": "Sends the recorded touches with their recorded timing, scaled to the screen.",
+}
+
+
+class ApksInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class ApksField(forms.FileField):
+    widget = ApksInput(attrs={"accept": ".apk"})
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        return [forms.FileField.clean(self, file, initial) for file in data or ()]
+
+
+class StartForm(forms.Form):
+    """What starting either kind of session takes."""
+
+    apks = ApksField(required=False)
+    wipe = forms.BooleanField(required=False)
+    device_field: str
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.listings: list[Listing] = farm.catalogue().listings()
+        self.asks_to_wipe = False
+        field = self.fields[self.device_field]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [(d.name, d.name) for d in self.listings if not d.problem]
+        field.error_messages["required"] = "Choose a device."
+        field.error_messages["invalid_choice"] = "%(value)s is no longer available."
+
+    @contextmanager
+    def starting(self) -> Iterator[list[Path]]:
+        """Yields the uploads as files, and turns a refusal into an error on the form."""
+        with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
+            try:
+                uploads = enumerate(self.cleaned_data["apks"])
+                yield [_saved(upload, Path(folder, str(number))) for number, upload in uploads]
+            except TapdeckError as error:
+                self.add_error(None, str(error))
+
+    def require_consent(self, package: str, devices: Sequence[str]) -> None:
+        if not self.cleaned_data["wipe"] and (at_risk := farm.never_wiped(package, devices)):
+            self.asks_to_wipe = True
+            again = " Choose the APK again." if self.cleaned_data["apks"] else ""
+            raise TapdeckError(
+                f"This wipes the data of {package} on {', '.join(at_risk)}. "
+                f"Tick the box below to agree.{again}"
+            )
+
+
+class RecordingForm(StartForm):
+    device_field = "device"
+
+    device = forms.ChoiceField()
+    package = forms.CharField(required=False, max_length=255)
+    name = forms.CharField(required=False, max_length=MAX_NAME_LENGTH)
+    external_paths = forms.CharField(
+        required=False,
+        max_length=10_000,
+        widget=forms.Textarea(attrs={"rows": 2, "placeholder": "/sdcard/MyApp"}),
+    )
+
+    def start(self, actor: str) -> Session | None:
+        data, session = self.cleaned_data, None
+        with self.starting() as apks:
+            if package := read_apks(apks).package if apks else data["package"]:
+                self.require_consent(package, [data["device"]])
+            session = start_recording(
+                name=data["name"],
+                device=data["device"],
+                actor=actor,
+                package=package,
+                apks=apks,
+                external_paths=[*filter(None, map(str.strip, data["external_paths"].splitlines()))],
+            )
+        return session
+
+
+class ReplayForm(StartForm):
+    device_field = "devices"
+
+    devices = forms.MultipleChoiceField()
+    mode = forms.ChoiceField(
+        choices=list(MODES.items()), initial="adaptive", widget=forms.RadioSelect
+    )
+
+    def start(self, source: Session, actor: str) -> list[Session]:
+        data, replays = self.cleaned_data, []
+        with self.starting() as apks:
+            self.require_consent(source.app.package, data["devices"])
+            replays = start_replays(
+                source, data["devices"], actor=actor, mode=data["mode"], apks=apks
+            )
+        return replays
+
+
+def _saved(upload: "UploadedFile[bytes]", folder: Path) -> Path:
+    folder.mkdir()
+    path = folder / (upload.name or "upload.apk")[-60:]  # Django has stripped any folders from it
+    with path.open("wb") as file:
+        file.writelines(upload.chunks())
+    return path

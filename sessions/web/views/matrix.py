@@ -1,0 +1,70 @@
+"""A recording's steps, by the devices that have replayed them."""
+
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from sessions import jobs
+from sessions.models import Session, Step
+from sessions.web.forms import ReplayForm
+
+STEPS_PER_PAGE = 100
+REPLAYS_PER_PAGE = 8
+
+
+@require_safe
+def session(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    jobs.end_abandoned()
+    session = get_object_or_404(Session, id=session_id)
+    if session.source_id:
+        worst = session.steps.filter(verdict=session.verdict).first() or session.steps.first()
+        return redirect(worst) if worst else redirect("session", session.source_id)
+    context = _matrix(request, session)
+    if "since" not in request.GET:
+        return render(request, "sessions/matrix.html", context)
+    if request.GET["since"] == str(context["revision"]):
+        return HttpResponse(status=204)
+    return render(request, "sessions/grid.html", context | {"polled": True})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def replay(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    source = get_object_or_404(Session, id=session_id, kind=Session.Kind.RECORDING)
+    form = ReplayForm(request.POST, request.FILES) if request.method == "POST" else ReplayForm()
+    if form.is_valid() and form.start(source, request.user.get_username()):
+        return redirect(source)
+    return render(request, "sessions/replay.html", {"session": source, "form": form})
+
+
+@require_POST
+def stop(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    session = get_object_or_404(Session, id=session_id)
+    jobs.request_stop(session.id)
+    return redirect("session", session.source_id or session.id)
+
+
+def _matrix(request: HttpRequest, recording: Session) -> dict[str, Any]:
+    replays = Paginator(recording.replays.all(), REPLAYS_PER_PAGE).get_page(
+        request.GET.get("replays")
+    )
+    page = Paginator(recording.steps.defer("data"), STEPS_PER_PAGE).get_page(
+        request.GET.get("page")
+    )
+    columns = list(replays)[::-1]
+    shown = Step.objects.filter(
+        session__in=columns, index__range=(page.start_index(), page.end_index())
+    )
+    cells = {(step.session_id, step.index): step for step in shown.defer("data")}
+    return {
+        "session": recording,
+        "page": page,
+        "replays": replays,
+        "columns": columns,
+        "rows": [(step, [cells.get((c.id, step.index)) for c in columns]) for step in page],
+        "running": [replay for replay in columns if replay.is_live],
+        "revision": sum(session.position for session in (recording, *columns)),
+    }

@@ -1,0 +1,81 @@
+"""One step of a session, among its neighbours."""
+
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from devices.android.logcat import parse_log
+from sessions.crashes.signature import is_platform
+from sessions.log import blobs
+from sessions.log.actions import Touch
+from sessions.log.steps import StepRecord
+from sessions.loop.moves import pointers_in
+from sessions.models import Step
+
+STEPS_PER_PAGE = 200
+LOG_LINES_SHOWN = 2000
+TABS = ("screens", "diff", "inputs", "logs", "crash")
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def step(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
+    step = get_object_or_404(
+        Step.objects.select_related("session"), session=session_id, index=index
+    )
+    record, session = step.record, step.session
+    tab = request.GET.get("tab", "")
+    context: dict[str, Any] = {
+        "session": session,
+        "step": step,
+        "record": record,
+        "tabs": TABS,
+        "tab": (tab := tab if tab in TABS else _telling_tab(record)),
+        "pointers": pointers_in(record.inputs) if isinstance(record.action, Touch) else [],
+        "inputs": [(type(item).__name__.lower(), item) for item in record.inputs],
+        "log": _log(record) if tab == "logs" else None,
+        "dumps": _dumps(record) if tab == "crash" else None,
+    }
+    if request.headers.get("HX-Request"):
+        return render(request, "timeline/step.html", context)
+    pages = Paginator(session.steps.defer("data"), STEPS_PER_PAGE)
+    context["page"] = pages.get_page((index - 1) // STEPS_PER_PAGE + 1)
+    return render(request, "timeline/page.html", context)
+
+
+def _telling_tab(record: StepRecord) -> str:
+    if record.crashes:
+        return "crash"
+    return "diff" if record.comparison and record.comparison.verdict == "different" else "screens"
+
+
+def _log(record: StepRecord) -> dict[str, Any]:
+    lines = "".join(blobs.get(digest).decode() for digest in record.logs).splitlines()
+    shown = "\n".join(lines[-LOG_LINES_SHOWN:])
+    return {
+        "lines": list(parse_log(shown)) if lines else [],
+        "omitted": max(0, len(lines) - LOG_LINES_SHOWN),
+    }
+
+
+def _dumps(record: StepRecord) -> list[dict[str, Any]]:
+    return [
+        {
+            "crash": crash,
+            "lines": [
+                (line.message, _is_own_frame(line.message))
+                for line in parse_log(blobs.get(crash.dump).decode())
+            ],
+        }
+        for crash in record.crashes
+    ]
+
+
+def _is_own_frame(message: str) -> bool:
+    word, _, frame = message.strip().partition(" ")
+    return not is_platform(frame) if word == "at" else word.startswith("#") and " /data/" in frame

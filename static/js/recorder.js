@@ -1,0 +1,109 @@
+import { DeviceInput } from "./device-input.js";
+import { SessionSocket, WAITING_FOR } from "./session-socket.js";
+
+const find = (selector) => document.querySelector(selector);
+const root = find("#recorder");
+const canvas = find("#screen");
+const socket = new SessionSocket(root.dataset.session, canvas);
+const rows = new Map();
+let screen = { settled: false };
+let pointer = null;
+
+const covers = ([left, top, right, bottom], { x, y }) => left <= x && x < right && top <= y && y < bottom;
+
+function widgetAt(point) {
+  if (!point || !screen.settled || (screen.keyboard && covers(screen.keyboard, point))) return null;
+  const under = screen.widgets.filter((widget) => covers(widget.bounds, point));
+  const touching = find("[name=tool]:checked").value === "touch";
+  return under.findLast((widget) => (touching ? widget.interactive : widget.text)) ?? under.at(-1);
+}
+
+function showHover() {
+  const widget = widgetAt(pointer);
+  const [x, y, right, bottom] = widget?.bounds ?? [0, 0, 0, 0];
+  for (const [name, value] of Object.entries({ x, y, width: right - x, height: bottom - y })) {
+    find("#overlay .target").setAttribute(name, value);
+  }
+  if (screen.settled) say(widget?.name ?? (screen.problem || "Ready"));
+}
+
+function say(text) {
+  find("#status").textContent = text;
+}
+
+function warn(text) {
+  Object.assign(find("#notice"), { textContent: text, hidden: !text });
+}
+
+function send(message) {
+  if (!socket.send(message)) warn("Tapdeck cannot be reached, so that was not sent. The steps below are saved.");
+  else if (message.phase === "down" && message.type === "pointer") warn("");
+}
+
+function expect(point) {
+  const tool = find("[name=tool]:checked").value;
+  if (tool === "touch") return false;
+  const text = tool === "text" ? widgetAt(point)?.text : null;
+  warn(tool === "text" && !text ? "There is no text there to expect." : "");
+  if (tool === "visible" || text) {
+    send({ type: "expect", ...point, text });
+    find("[name=tool][value=touch]").checked = true;
+  }
+  return true;
+}
+
+function showStep(step) {
+  if (!rows.has(step.index)) {
+    rows.set(step.index, find("#step-row").content.firstElementChild.cloneNode(true));
+    find("#steps").append(rows.get(step.index));
+    rows.get(step.index).scrollIntoView({ block: "nearest" });
+  }
+  const row = rows.get(step.index);
+  Object.assign(row.querySelector("a"), { href: step.url, title: step.explanation });
+  row.querySelector(".number").textContent = step.index;
+  row.querySelector(".title").textContent = step.title;
+  const badge = step.verdict === "passed" ? "" : step.verdict;
+  Object.assign(row.querySelector(".badge"), { textContent: badge, className: `badge ${badge}` });
+  if (step.thumbnail) row.querySelector("img").src = step.thumbnail;
+}
+
+socket.on("frame", () => {
+  find(".glass").style.setProperty("--shape", socket.size[0] / socket.size[1]);
+  find("#overlay").setAttribute("viewBox", `0 0 ${socket.size.join(" ")}`);
+});
+socket.on("screen", (message) => {
+  screen = message;
+  root.toggleAttribute("data-settled", screen.settled);
+  say("Working…");
+  showHover();
+});
+socket.on("progress", ({ state, live, steps }) => {
+  steps.filter((step) => step.title).forEach(showStep);
+  if (state in WAITING_FOR) say(WAITING_FOR[state]);
+  if (!live) location.replace(root.dataset.done);
+});
+socket.on("notice", ({ text }) => warn(text));
+socket.on("lost", () => {
+  screen = { settled: false };
+  say("The connection is lost. Every step in the list is saved. Reconnecting…");
+});
+
+if ("inControl" in root.dataset) {
+  new DeviceInput(canvas, {
+    send,
+    claims: expect,
+    size: () => socket.size,
+    hover(point) {
+      pointer = point;
+      showHover();
+    },
+    trail: (points) => find("#overlay .path").setAttribute("points", points.map(({ x, y }) => `${x},${y}`).join(" ")),
+  });
+  for (const button of document.querySelectorAll("[data-button]")) {
+    button.addEventListener("click", () => send({ type: "button", button: button.dataset.button }));
+  }
+  find("#finish").addEventListener("click", () => {
+    send({ type: "finish" });
+    say("Finishing…");
+  });
+}
