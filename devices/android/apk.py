@@ -4,7 +4,7 @@ import logging
 import re
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,7 @@ def read_apks(paths: Sequence[Path]) -> Apk:
         raise BadInputError(
             f"An app has one base APK, with any splits, but {len(bases)} were given."
         )
-    return Apk(**vars(bases[0]) | {"abis": frozenset().union(*(apk.abis for apk in apks))})
+    return replace(bases[0], abis=frozenset(abi for apk in apks for abi in apk.abis))
 
 
 def read_apk(path: Path) -> Apk:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from lxml import etree
 
@@ -54,7 +55,9 @@ class Node:
     @property
     def label(self) -> str:
         """What a person would call it: its own words, or else the first words inside it."""
-        return next((words for node in self.walk() if (words := node.text or node.description)), "")
+        shown = (node.text for node in self.walk())
+        spoken = (node.description for node in self.walk())
+        return next(filter(None, chain((self.text, self.description), shown, spoken)), "")
 
     def walk(self) -> Iterator["Node"]:
         """This node and its descendants, in drawing order."""

@@ -24,12 +24,15 @@ def run(options: argparse.Namespace) -> Exit:
     if not options.no_serve:
         server.free_port(options.host, options.port)  # better refused now than after the wait
     with following.stopping_cleanly():
-        recordings = _make_sessions()
-    if options.no_serve:
-        print("The demo's sessions are ready. `tapdeck serve` shows them.")
-        return Exit.FINE
-    path = accounts.sign_in_path(recordings[-1].get_absolute_url())
+        recordings, replays = _start_sessions()
+        if options.no_serve:
+            _await(replays)
+        else:  # the matrix shows the last of the replays live
+            _serve(options, accounts.sign_in_path(recordings[-1].get_absolute_url()))
+    return Exit.FINE
 
+
+def _serve(options: argparse.Namespace, path: str) -> None:
     def show(address: str) -> None:
         announce(address + path)
         if not options.no_browser:
@@ -37,28 +40,34 @@ def run(options: argparse.Namespace) -> Exit:
             threading.Thread(target=webbrowser.open, args=[address + path], daemon=True).start()
 
     server.serve(options.host, options.port, show)
-    return Exit.FINE
 
 
-def _make_sessions() -> list[Session]:
+def _start_sessions() -> tuple[list[Session], list[Session]]:
     """Makes whatever an earlier demo has not."""
     jobs.end_abandoned()
     demo_devices = tours.declare_devices()
     recordings, replays = [], []
+    # The first device is busy recording, while the others can already replay.
     for name in tours.TOURS:
         if (recording := tours.recorded(name)) is None:
             progress(f"Recording {name} on a simulated phone…")
             recording = tours.record(name, demo_devices[0], following.actor())
         recordings.append(recording)
+        replays += _replay_where_missing(recording, demo_devices[1:])
     for recording in recordings:
-        done = recording.replays.filter(state=Session.State.FINISHED).values_list(
-            "device", flat=True
-        )
-        if devices := [device for device in demo_devices if device not in done]:
-            progress(f"Replaying {recording.name} on {', '.join(devices)}…")
-            replays += start_replays(recording, devices, actor=following.actor())
+        replays += _replay_where_missing(recording, demo_devices[:1])
+    return recordings, replays
+
+
+def _await(replays: list[Session]) -> None:
     following.follow(replays, each_step=False)
     for replay in replays:
         if replay.verdict == Verdict.ERROR:
             raise TapdeckError(f"The demo's replay {replay.name} met an error. {replay.reason}")
-    return recordings
+    print("The demo's sessions are ready. `tapdeck serve` shows them.")
+
+
+def _replay_where_missing(recording: Session, devices: list[str]) -> list[Session]:
+    done = recording.replays.filter(state=Session.State.FINISHED).values_list("device", flat=True)
+    missing = [device for device in devices if device not in done]
+    return start_replays(recording, missing, actor=following.actor()) if missing else []

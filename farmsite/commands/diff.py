@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Exit:
-    hierarchies = [*map(read_hierarchy, options.hierarchies or ())] or [None, None]
+    hierarchies = [path and read_hierarchy(path) for path in options.hierarchies or (None, None)]
     expected = Screen(read_image(options.expected), hierarchies[0])
     actual = Screen(read_image(options.actual), hierarchies[1])
     comparison = compare(expected, actual)
@@ -39,7 +39,8 @@ def run(options: argparse.Namespace) -> Exit:
         print_json(msgspec.to_builtins(comparison))
     else:
         print(
-            f"{comparison.verdict}: colours {comparison.histogram}% alike, features {comparison.features}%"
+            f"{comparison.verdict}: colours {comparison.histogram}% alike, "
+            f"features {comparison.features}%"
         )
         for line in [region.description for region in comparison.regions] or [comparison.reason]:
             print(" ", printable(line))

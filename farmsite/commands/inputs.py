@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image as Pillow
+from PIL import UnidentifiedImageError
 
 from devices.android.hierarchy import MAX_BYTES, Hierarchy, parse_hierarchy
 from devices.control.interfaces import Image
@@ -28,7 +29,7 @@ def read_image(path: Path) -> Image:
             if picture.width * picture.height > MAX_MEGAPIXELS * 10**6:
                 raise BadInputError(f"{path} is past the limit of {MAX_MEGAPIXELS} megapixels.")
             return np.ascontiguousarray(np.asarray(picture.convert("RGB"))[:, :, ::-1])
-    except Pillow.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise BadInputError(
             f"{path} is not a PNG, JPEG, WebP or BMP picture. A screenshot saved through "
             "`adb shell` or PowerShell's > is corrupted on the way: use `adb pull`."

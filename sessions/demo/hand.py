@@ -73,7 +73,9 @@ class Hand:
 
     @property
     def screen(self) -> Snapshot:
-        return self.wait_for(lambda: self._recorder and self._recorder.snapshot, "the screen")
+        return self.wait_for(
+            lambda: self._recorder.snapshot if self._recorder else None, "the screen"
+        )
 
     @property
     def size(self) -> tuple[int, int]:

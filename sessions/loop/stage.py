@@ -158,7 +158,7 @@ class Stage:
         return silent and _shows(self.snapshot, self.app.package)
 
     def _provoke_report(self) -> None:
-        """Android reports a hang only once an input goes unanswered, so send one that does nothing."""
+        """Android reports a hang only once an input goes unanswered, so send a harmless one."""
         self.send(probe := press("SHIFT_LEFT"))
         self.scribe.write(events.RevealTried(self.step, probe.action, probe.inputs))
         self.observe_again()

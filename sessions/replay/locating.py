@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
@@ -55,9 +56,9 @@ def locate(source: Hierarchy, widget: Node, target: Hierarchy) -> Location:
 
 
 def _score(was: Traits, now: Traits, reworded: bool) -> float:
-    evidence = list(_evidence(was, now, reworded))
     if not reworded and _is_another_row(was, now):
         return 0.0
+    evidence = list(_evidence(was, now, reworded))
     return sum(e.weight * e.agreement for e in evidence) / sum(e.weight for e in evidence)
 
 
@@ -113,6 +114,7 @@ def _shared(one: Collection[str], other: Collection[str]) -> float:
     return found / (0.8 * len(fewer) + 0.2 * len(more)) if fewer else 0
 
 
+@lru_cache(maxsize=2**16)
 def _likeness(one: str, other: str) -> float:
     if one == other:
         return 1

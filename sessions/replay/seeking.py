@@ -88,6 +88,9 @@ class Seeker:
         """Yields each time that there is something new to look at."""
         began = time.monotonic()
         yield
+        if reveal and self.sighted() and self.stage.snapshot.window.keyboard:
+            self.close_keyboard()
+            yield
         yield from self.changes(GRACE_SECONDS)
         while self._is_unready(quarry) and time.monotonic() - began < PATIENCE_SECONDS:
             yield from self.changes(POLL_SECONDS)

@@ -11,7 +11,7 @@ from sessions.visual.screen import Screen
 
 TOLERANCE = 24  # of 255: above codec noise, below any change that a person would notice in a word
 FLAT_TOLERANCE = 6  # for whole patches, where an eye sees far less
-PATCH = 16
+PATCH = 15
 GAP_DP = 10
 CARET_DP = 4
 
@@ -38,7 +38,7 @@ def _beyond_smoothing(one: Image, other: Image) -> Image:
     for base, probe in ((one, other), (other, one)):
         above = cv2.subtract(probe, cv2.dilate(base, near))
         below = cv2.subtract(cv2.erode(base, near), probe)
-        mask |= ~cv2.inRange(cv2.max(above, below), np.zeros(3), slack)
+        mask[cv2.inRange(cv2.max(above, below), np.zeros(3), slack) == 0] = 255
     return mask
 
 

@@ -26,7 +26,7 @@ def changed_widgets(expected: Screen, actual: Screen) -> list[Region]:
     scrolling = {
         _key(n) for h in (expected.hierarchy, actual.hierarchy) for n in h.nodes if n.scrollable
     }
-    regions = []
+    regions: list[Region] = []
     for was, now in _pair_off(before, after, lambda node: (_id(node), _words(node))):
         regions += _faults(was, now, expected, actual)
     # Rows share their ids, so only a widget that is alone with its id can have been reworded.
@@ -85,8 +85,9 @@ def _faults(was: Node, now: Node, expected: Screen, actual: Screen) -> Iterator[
     before, after = expected.crop(was.bounds), actual.crop(now.bounds)
     if np.abs(_background(before) - _background(after)).max() > COLOUR_TOLERANCE:
         yield fault("colour", "has changed colour")
-    elif not was.editable and _is_clipped(_ink(before), expected.scale, _ink(after), actual.scale):
-        yield fault("clipped", "is cut off")
+    elif not was.editable and now.bounds.width / actual.scale < was.bounds.width / expected.scale:
+        if _is_clipped(_ink(before), expected.scale, _ink(after), actual.scale):
+            yield fault("clipped", "is cut off")
 
 
 def _is_clipped(before: Image, old_scale: float, after: Image, new_scale: float) -> bool:
@@ -113,12 +114,17 @@ def _in_full_view(node: Node, screen: Screen) -> bool:
 
 def _background(image: Image) -> NDArray[np.float64]:
     rim = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
-    return np.asarray(np.median(rim, axis=0))
+    return np.sort(rim, axis=0)[len(rim) // 2].astype(np.float64)
 
 
 def _ink(image: Image) -> Image:
     background = _background(image)
-    return np.asarray(~cv2.inRange(image, background - INK_CONTRAST, background + INK_CONTRAST))
+    ink = cv2.bitwise_not(cv2.inRange(image, background - INK_CONTRAST, background + INK_CONTRAST))
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(ink)
+    # Rounded corners, outlines and underlines stretch with the widget, and are no letters.
+    letters = boxes[:, cv2.CC_STAT_WIDTH] < 0.8 * image.shape[1]
+    letters[[0, *labels[[0, 0, -1, -1], [0, -1, 0, -1]]]] = False
+    return np.asarray(letters[labels], np.uint8)
 
 
 def _id(node: Node) -> str:

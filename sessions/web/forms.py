@@ -84,11 +84,11 @@ class RecordingForm(StartForm):
     )
 
     def start(self, actor: str) -> Session | None:
-        data, session = self.cleaned_data, None
+        data = self.cleaned_data
         with self.starting() as apks:
             if package := read_apks(apks).package if apks else data["package"]:
                 self.require_consent(package, [data["device"]])
-            session = start_recording(
+            return start_recording(
                 name=data["name"],
                 device=data["device"],
                 actor=actor,
@@ -96,7 +96,7 @@ class RecordingForm(StartForm):
                 apks=apks,
                 external_paths=[*filter(None, map(str.strip, data["external_paths"].splitlines()))],
             )
-        return session
+        return None
 
 
 class ReplayForm(StartForm):
@@ -108,13 +108,11 @@ class ReplayForm(StartForm):
     )
 
     def start(self, source: Session, actor: str) -> list[Session]:
-        data, replays = self.cleaned_data, []
+        data = self.cleaned_data
         with self.starting() as apks:
             self.require_consent(source.app.package, data["devices"])
-            replays = start_replays(
-                source, data["devices"], actor=actor, mode=data["mode"], apks=apks
-            )
-        return replays
+            return start_replays(source, data["devices"], actor=actor, mode=data["mode"], apks=apks)
+        return []
 
 
 def _saved(upload: "UploadedFile[bytes]", folder: Path) -> Path:

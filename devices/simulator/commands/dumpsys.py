@@ -28,7 +28,7 @@ async def dumpsys(call: Call) -> str:
 
 def _displays(phone: Phone) -> Iterator[str]:
     spec, display = phone.spec, phone.display
-    left, top, right, bottom = display.pixels(display.app_area)
+    left, _, right, bottom = display.pixels(display.app_area)
     yield "WINDOW MANAGER DISPLAY CONTENTS (dumpsys window displays)"
     yield "  Display: mDisplayId=0"
     yield "    init={}x{} {}dpi cur={}x{} app={}x{}".format(

@@ -45,9 +45,17 @@ def icon_button(box: Box, id: str, icon: str, name: str, action: Action, colour:
 
 def button(box: Box, id: str, text: str, action: Action) -> View:
     return View(
-        "Button", box, id, text=text, on_click=action,
-        fill=ACCENT, colour=PAPER, radius=12, bold=True, centre=True,
-    )  # fmt: skip
+        "Button",
+        box,
+        id,
+        text=text,
+        on_click=action,
+        fill=ACCENT,
+        colour=PAPER,
+        radius=12,
+        bold=True,
+        centre=True,
+    )
 
 
 def text_field(box: Box, id: str, hint: str, field: Field, size: float = 16) -> View:
@@ -111,8 +119,18 @@ def alert(
     for place, (id, label, action) in enumerate(reversed(choices), 1):
         spot = box.row(-56, 48).column(-8 - 104 * place, 104)
         views.append(
-            View("Button", spot, id, text=label, on_click=action, colour=ACCENT, size=14, bold=True, centre=True)
-        )  # fmt: skip
+            View(
+                "Button",
+                spot,
+                id,
+                text=label,
+                on_click=action,
+                colour=ACCENT,
+                size=14,
+                bold=True,
+                centre=True,
+            )
+        )
     return Window(
         package, View("FrameLayout", box, "", views, fill=PAPER, radius=16), title, dims=True
     )

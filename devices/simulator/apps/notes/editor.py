@@ -50,7 +50,7 @@ class Editor:
 
     def _save(self) -> None:
         app, note = self._app, self._note
-        # Seeded fault: from Android 14, exact alarms need a permission that this app never asks for.
+        # Seeded fault: from Android 14, exact alarms need a permission, which is missing.
         if self._reminds and self._exact and app.phone.api >= 34:
             faults.java_crash(
                 app,

@@ -138,9 +138,18 @@ class Listing:
         }
         backup = "Exported to the SD card" if EXPORT in app.phone.files else "Never exported"
         views = [
-            View("TextView", box.inset(24).row(20, 26), "account", text=app.data["account"], size=18, bold=True),
-            View("TextView", box.inset(24).row(48, 20), "backup", text=backup, size=14, colour=MUTED),
-        ]  # fmt: skip
+            View(
+                "TextView",
+                box.inset(24).row(20, 26),
+                "account",
+                text=app.data["account"],
+                size=18,
+                bold=True,
+            ),
+            View(
+                "TextView", box.inset(24).row(48, 20), "backup", text=backup, size=14, colour=MUTED
+            ),
+        ]
         for place, (label, action) in enumerate(places.items()):
             spot = box.inset(8).row(84 + 48 * place, 48)
             fill = TINT if place == self._starred_only else None

@@ -29,13 +29,37 @@ class SignIn:
         box = box.below(max(0, (area.height - 560) / 4))
         logo = box.row(32, 64).centred(64, 64)
         views = [
-            View("ImageView", logo, "logo", fill=ACCENT, radius=18, icon="note", colour=PAPER, size=36),
-            View("TextView", box.row(112, 36), "heading", text="Welcome back", size=26, bold=True, centre=True),
-            View("TextView", box.row(150, 22), "tagline", text="Sign in to see your notes", colour=MUTED, centre=True),
+            View(
+                "ImageView",
+                logo,
+                "logo",
+                fill=ACCENT,
+                radius=18,
+                icon="note",
+                colour=PAPER,
+                size=36,
+            ),
+            View(
+                "TextView",
+                box.row(112, 36),
+                "heading",
+                text="Welcome back",
+                size=26,
+                bold=True,
+                centre=True,
+            ),
+            View(
+                "TextView",
+                box.row(150, 22),
+                "tagline",
+                text="Sign in to see your notes",
+                colour=MUTED,
+                centre=True,
+            ),
             widgets.text_field(box.row(200, 52), "email", "Email", self._email),
             widgets.text_field(box.row(264, 52), "password", "Password", self._password),
             widgets.button(box.row(336, 52), "sign_in", "Sign in", self._submit),
-        ]  # fmt: skip
+        ]
         if self._refused:
             text = "Wrong email or password"
             views.append(
