@@ -1,13 +1,27 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.support.home import Home
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-os.environ["TAPDECK_ATTACHED"] = "0"
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--device", metavar="SERIAL", help="run the device contract on real hardware")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -15,4 +29,32 @@ def corpus():
     """The folder of real captures, which belong to others and so are not in this repository."""
     if not os.environ.get("TAPDECK_CORPUS"):
         pytest.skip("Set TAPDECK_CORPUS to the folder of real captures.")
-    return Path(os.environ["TAPDECK_CORPUS"])
+    return Path(os.environ["TAPDECK_CORPUS"]).absolute()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture(scope="session")
+def _pristine_demo(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("demo"))
+    home.run("demo", "--no-serve", expect=0)
+    return home.path
+
+
+@pytest.fixture
+def demo(_pristine_demo, tmp_path):
+    """A home of one's own, in which the demo has been made."""
+    return Home(shutil.copytree(_pristine_demo, tmp_path / "demo"))
+
+
+@pytest.fixture
+def farm(transactional_db):
+    """For tests that run sessions in this process."""
+    from sessions import farm, jobs
+
+    yield farm
+    jobs.stop_all()
+    farm.catalogue().file.unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from itertools import dropwhile, takewhile
 
 from devices.android.crashes import Crash
 
@@ -15,7 +16,8 @@ _PLATFORM = re.compile(
 
 
 def signature(crash: Crash) -> str:
-    own = [frame for frame in crash.frames if not is_platform(frame)]
+    # Where the app went wrong, and not the route by which the platform got it there.
+    own = list(takewhile(lambda f: not is_platform(f), dropwhile(is_platform, crash.frames)))
     names = [_stable(frame) for frame in (own or crash.frames)[:FRAMES]]
     # With no frame of its own, only its process tells one app's bug from another's.
     process = "" if own else crash.process or ""

@@ -48,7 +48,10 @@ class Target(Struct, frozen=True):
     def __str__(self) -> str:
         if self.label:
             return _quoted(self.label)
-        return self.resource_id.rpartition("/")[2] or self.class_name.rpartition(".")[2]
+        name = self.resource_id.rpartition("/")[2].replace("_", " ")
+        if self.class_name.endswith("EditText"):
+            return f"the {name.removesuffix(' field') or 'text'} field"
+        return f"the {name or self.class_name.rpartition('.')[2]}"
 
 
 class Launch(Struct, frozen=True, tag="launch"):

@@ -63,7 +63,8 @@ class StepRecord(Struct):
     def explanation(self) -> str:
         """One line on why the verdict is what it is."""
         if self.crashes:
-            return ": ".join(filter(None, (self.crashes[0].exception, self.crashes[0].message)))
+            crash = self.crashes[0]
+            return ": ".join(filter(None, (crash.exception.rpartition(".")[2], crash.message)))
         if self.comparison and self.comparison.verdict != "same":
             return self.reason or self.comparison.reason
         return self.reason

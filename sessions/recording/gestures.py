@@ -152,6 +152,8 @@ class Typing:
         if not isinstance(raw, Keyed | Pasted) or raw.t - self.last > TYPING_PAUSE_MS:
             return False
         key = _special_key(raw)
+        if isinstance(raw, Keyed) and key is None and len(raw.key) > 1:
+            return False  # Shift and its kind
         corrects = key == "DEL" and bool(self.text)
         return (key == self.key or corrects) and max(len(self.inputs), len(self.text)) < MAX_TEXT
 

@@ -154,7 +154,7 @@ class AdaptiveAim(ExactAim):
             self.seeker.make(moves.tap(point))
             field, _ = self.find(typing.target, approach, reveal=False)
         if not field.focused:
-            raise AbandonedError(Verdict.DIVERGED, f"{typing.target} would not take the focus.")
+            raise AbandonedError(Verdict.DIVERGED, f"Cannot focus {typing.target}.")
         return replace(typing, target=Target.of(field))
 
     def key(self, press: PressKey) -> PressKey:

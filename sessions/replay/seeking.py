@@ -149,8 +149,8 @@ class Seeker:
             problem = self.stage.snapshot.hierarchy_problem
             return AbandonedError(Verdict.ERROR, f"Cannot look for {quarry.name}. {problem}")
         if self._location.node:
-            return AbandonedError(Verdict.DIVERGED, f"{quarry.name} is there, but out of reach.")
-        return AbandonedError(Verdict.DIVERGED, f"{quarry.name} was not found.")
+            return AbandonedError(Verdict.DIVERGED, f"Cannot reach {quarry.name}.")
+        return AbandonedError(Verdict.DIVERGED, f"Cannot find {quarry.name}.")
 
     def sighted(self) -> Node | None:
         return self._location.node if self._location else None

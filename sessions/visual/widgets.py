@@ -80,14 +80,16 @@ def _faults(was: Node, now: Node, expected: Screen, actual: Screen) -> Iterator[
 
     if was.checked != now.checked:
         yield fault("state", f"is now {'on' if now.checked else 'off'}")
-    if not (was.text and _in_full_view(was, expected) and _in_full_view(now, actual)):
+    if was.editable or not (
+        was.text and _in_full_view(was, expected) and _in_full_view(now, actual)
+    ):
         return
     before, after = expected.crop(was.bounds), actual.crop(now.bounds)
+    narrower = now.bounds.width / actual.scale < was.bounds.width / expected.scale
     if np.abs(_background(before) - _background(after)).max() > COLOUR_TOLERANCE:
         yield fault("colour", "has changed colour")
-    elif not was.editable and now.bounds.width / actual.scale < was.bounds.width / expected.scale:
-        if _is_clipped(_ink(before), expected.scale, _ink(after), actual.scale):
-            yield fault("clipped", "is cut off")
+    elif narrower and _is_clipped(_ink(before), expected.scale, _ink(after), actual.scale):
+        yield fault("clipped", "is cut off")
 
 
 def _is_clipped(before: Image, old_scale: float, after: Image, new_scale: float) -> bool:
@@ -114,7 +116,7 @@ def _in_full_view(node: Node, screen: Screen) -> bool:
 
 def _background(image: Image) -> NDArray[np.float64]:
     rim = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
-    return np.sort(rim, axis=0)[len(rim) // 2].astype(np.float64)
+    return np.asarray(np.sort(rim, axis=0)[len(rim) // 2], np.float64)
 
 
 def _ink(image: Image) -> Image:

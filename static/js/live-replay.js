@@ -8,6 +8,7 @@ class LiveReplay extends HTMLElement {
       const latest = steps.findLast((step) => step.title);
       if (latest) this.querySelector("progress").value = latest.index;
       if (!live) {
+        this.showLast(steps.findLast((step) => step.thumbnail));
         this.say(`The replay is ${state === "failed" ? "over" : state}.`);
         this.querySelector("button").disabled = true;
       } else if (latest || state in WAITING_FOR) {
@@ -18,6 +19,12 @@ class LiveReplay extends HTMLElement {
 
   disconnectedCallback() {
     this.socket.close();
+  }
+
+  /** For a replay that ended before any of its frames arrived. */
+  showLast(step) {
+    if (!step || this.socket.size) return;
+    this.querySelector("canvas").replaceWith(Object.assign(new Image(), { src: step.thumbnail, alt: "" }));
   }
 
   say(text) {

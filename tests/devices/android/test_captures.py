@@ -1,0 +1,72 @@
+"""The parsers, on what real devices printed."""
+
+import json
+
+import pytest
+
+from devices.android.crashes import crashes_in_text
+from devices.android.hierarchy import parse_hierarchy
+from devices.android.windows import parse_windows
+from devices.files import read_text
+from sessions.crashes.signature import signature
+
+
+@pytest.fixture(scope="module")
+def captures(corpus):
+    def having(key):
+        folder = corpus / "device-output"
+        files = json.loads((folder / "expected.json").read_text())["files"]
+        found = [(n, read_text(folder / n, limit=2**24), f) for n, f in files.items() if key in f]
+        assert found
+        return found
+
+    return having
+
+
+def test_crashes(captures):
+    for name, text, facts in captures("crashes"):
+        for crash, expected in zip(crashes_in_text(text), facts["crashes"], strict=True):
+            got = vars(crash) | {"type": crash.kind, "signal": crash.exception}
+            shared = got.keys() & expected.keys()
+            assert {k: got[k] for k in shared} == {k: expected[k] for k in shared}, name
+
+
+def test_copies_of_one_bug_share_a_signature_and_other_bugs_do_not(captures):
+    signatures = set()
+    for name, text, facts in captures("crash_groups"):
+        own = {signature(crash) for crash in crashes_in_text(text)}
+        assert len(own) == facts["crash_groups"], name
+        assert not own & signatures, name
+        signatures |= own
+
+
+def test_anr_traces(captures):
+    for name, text, facts in captures("main_top_frame"):
+        found = [(c.process, c.pid, (*c.frames, None)[0]) for c in crashes_in_text(text)]
+        hung = [(facts["process"], facts["pid"], facts["main_top_frame"])]
+        assert found == ([] if facts["process"] == "system_server" else hung), name
+
+
+def test_focus_and_rotation(captures):
+    for name, text, facts in captures("mCurrentFocus"):
+        dump = parse_windows(text)
+        expected = facts["mCurrentFocus"], facts["mFocusedApp"], facts["rotation"]
+        assert (dump.focus, dump.activity, dump.rotation) == expected, name
+        assert dump.in_transition == (False if facts.get("transition_state") else None), name
+
+
+def test_only_visible_bars_count(captures):
+    for name, text, facts in captures("insets"):
+        dump = parse_windows(text)
+        bars = {
+            inset["frame"]
+            for kind, inset in facts["insets"].items()
+            if inset["visible"] and "bar" in kind.lower()
+        }
+        assert {"[{},{}][{},{}]".format(*bar) for bar in dump.system_bars} == bars, name
+        assert (dump.size and list(dump.size)) == facts["screen_size"], name
+
+
+def test_hierarchies(captures):
+    for name, text, facts in captures("node_count"):
+        assert len(parse_hierarchy(text).nodes) == facts["node_count"], name

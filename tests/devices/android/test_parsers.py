@@ -1,0 +1,110 @@
+import struct
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from devices.android.crashes import crashes_in_text
+from devices.android.geometry import Rect
+from devices.android.hierarchy import parse_hierarchy
+from devices.android.logcat import parse_line
+from devices.android.screencap import parse_raw
+from devices.android.windows import parse_windows
+from devices.errors import BadInputError
+
+STACK = [
+    "FATAL EXCEPTION: main",
+    "Process: com.example, PID: 42",
+    "java.lang.RuntimeException: outer",
+    "\tat android.app.Thread.run(Thread.java:1)",
+    "Caused by: java.io.IOException: first line",
+    "second line",
+    "\tat com.example.Disk.read(Disk.kt:7)",
+    "\t... 3 more",
+    "Caused by: android.os.RemoteException: Remote stack trace:",
+    "\tat com.android.server.Service.check(Service.java:9)",
+]
+PREFIXES = [
+    "03-04 05:06:07.089    42    42 E AndroidRuntime: ",
+    "2024-03-04 05:06:07.089 10123    42    42 E AndroidRuntime: ",
+    "1709528767.089    42    42 E AndroidRuntime: ",
+    "03-04 05:06:07.089 E/AndroidRuntime(   42): ",
+    "E/AndroidRuntime(   42): ",
+    "2024-03-04 05:06:07.089 42-42/com.example E/AndroidRuntime: ",
+    "2024-03-04 05:06:07.089    42-42    AndroidRuntime   com.example    E  ",
+    "",
+]
+
+
+@pytest.mark.parametrize("prefix", PREFIXES)
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r\r\n", "\n\n"])
+def test_a_crash_reads_the_same_in_every_format(prefix, ending):
+    (crash,) = crashes_in_text("My log\n" + ending.join(prefix + line for line in STACK))
+    assert (crash.process, crash.pid, crash.root_cause) == (
+        "com.example",
+        42,
+        "java.io.IOException",
+    )
+    assert crash.frames[0] == "com.example.Disk.read(Disk.kt:7)"
+
+
+def test_interleaved_crashes_keep_their_own_lines():
+    other = PREFIXES[0].replace("42", "43")
+    pairs = [(PREFIXES[0] + line, other + line.replace("example", "other")) for line in STACK]
+    crashes = crashes_in_text("\n".join(line for pair in pairs for line in pair))
+    assert [crash.frames[0][:9] for crash in crashes] == ["com.examp", "com.other"]
+    assert [crash.belongs_to("com.example") for crash in crashes] == [True, False]
+    assert not crashes[0].belongs_to("com.exam")
+
+
+FRAGMENTS = st.sampled_from(
+    [*STACK, *PREFIXES, "\n", "\n", "ANR in ", "Fatal signal 6 (X)", "*** " * 16, "pid: 1, ",
+     "----- pid 3 at ", "#00 pc 0a x", "cur=1x2 ", "mDock=[0,0][1,1]", "mContent=(0,0)-(1,1)"]
+)  # fmt: skip
+
+
+@given(st.lists(FRAGMENTS | st.text(max_size=8)).map("".join))
+def test_no_text_breaks_a_parser(text):
+    lines = [crash.line for crash in crashes_in_text(text)]
+    assert lines == sorted(lines)
+    assert all(bar.area for bar in parse_windows(text).system_bars)
+    with suppress(BadInputError):
+        parse_hierarchy(f"<hierarchy>{text}")
+
+
+@given(st.text(st.characters(exclude_characters="\n\r")))
+def test_a_log_message_survives(message):
+    assert parse_line(PREFIXES[0] + message).message == message
+
+
+def test_stale_and_other_displays_are_ignored():
+    dump = parse_windows(
+        "WINDOW MANAGER LAST ANR (dumpsys window lastanr)\n mCurrentFocus=Window{1 u0 Old}\n"
+        "WINDOW MANAGER DISPLAY CONTENTS\n Display: mDisplayId=2\n init=9x9 9dpi cur=9x9\n"
+        " Display: mDisplayId=0\n init=1080x1920 420dpi base=720x1280 320dpi cur=1280x720\n"
+        " mContent=(0,48)-(1184,300)\n mDock=(0,48)-(1184,720)\n mCurrentFocus=Window{2 u0 New}"
+    )
+    assert (dump.size, dump.density, dump.focus) == ((1280, 720), 320, "New")
+    assert dump.system_bars == (Rect(0, 0, 1280, 48), Rect(1184, 0, 1280, 720))
+    assert dump.keyboard == Rect(0, 300, 1184, 720)
+
+
+def test_characters_that_xml_forbids_do_not_lose_the_screen():
+    hierarchy = parse_hierarchy('<hierarchy><node text="a\x01b&#0;&#55357;&#10;"/></hierarchy>')
+    assert hierarchy.nodes[0].text == "a\ufffdb\ufffd\ufffd\n"
+
+
+@pytest.mark.parametrize(
+    "body", ["<a>" * 300 + "</a>" * 300, "<a/>" * 30_000], ids=["deep", "wide"]
+)
+def test_a_hierarchy_past_the_limits_is_refused(body):
+    with pytest.raises(BadInputError):
+        parse_hierarchy(f"<hierarchy>{body}</hierarchy>")
+
+
+@pytest.mark.parametrize("colour_space", [b"", b"\1\0\0\0"])
+def test_raw_screenshots_have_either_header(colour_space):
+    data = struct.pack("<3I", 2, 1, 1) + colour_space + bytes([1, 2, 3, 255, 4, 5, 6, 255])
+    assert parse_raw(data).tolist() == [[[3, 2, 1], [6, 5, 4]]]
+    assert parse_raw(data[:-1]) is None

@@ -1,0 +1,50 @@
+import io
+
+import pytest
+
+from devices.control.cleaning import SETTINGS, check_external_path, cleaned
+from devices.errors import BadInputError
+
+NOTES = "org.tapdeck.notes"
+
+
+def settings_of(device):
+    return {name: device.setting(*name.split()) for name in SETTINGS}
+
+
+def test_only_the_named_external_paths_go(simulated, tmp_path):
+    device = simulated("api=19")
+    for path in ("/sdcard/My Notes/a.txt", "/sdcard/My/photo.jpg"):
+        device.link.push(io.BytesIO(b"x"), path)
+    with cleaned(device, NOTES, [], ["/sdcard/My Notes"], tmp_path) as done:
+        assert "Removed /sdcard/My Notes" in done
+        assert device.link.run("ls", "/sdcard").text == "/sdcard/My/photo.jpg"
+
+
+def test_settings_come_back_even_after_we_died(simulated, tmp_path):
+    device = simulated("api=30")
+    original = settings_of(device)
+    abandoned = cleaned(device, NOTES, [], [], tmp_path)
+    abandoned.__enter__()
+    assert settings_of(device) != original
+    with cleaned(device, NOTES, [], [], tmp_path):
+        device.rotate(1)
+    assert settings_of(device) == original
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/",
+        "/sdcard",
+        "/sdcard/",
+        "/sdcard/.",
+        "/sdcard/a/..",
+        "/sdcard//dcim/",
+        "/data/x",
+        "/sdcard/*",
+    ],
+)
+def test_paths_that_hold_other_peoples_data_are_refused(path):
+    with pytest.raises(BadInputError):
+        check_external_path(path)

@@ -1,0 +1,102 @@
+"""What any device must do, shown on its Settings app. `--device SERIAL` runs it on a real one."""
+
+import io
+import os
+
+import pytest
+
+from devices.control.interfaces import Pointer
+from devices.control.settling import settle
+from devices.errors import DeviceError
+from devices.providers.attached import Attached
+
+SETTINGS = "com.android.settings"
+# One on each side of every change in what Android prints or takes.
+LEVELS = [19, 21, 23, 26, 28, 29, 30, 33, 36]
+
+
+def pytest_generate_tests(metafunc):
+    serial = metafunc.config.getoption("--device")
+    names = [serial] if serial else [f"sim:api={api},size=480x800,dpi=200" for api in LEVELS]
+    metafunc.parametrize("device", names, indirect=True, scope="module")
+
+
+@pytest.fixture(scope="module")
+def device(request, catalogue):
+    provider = Attached() if request.config.getoption("--device") else catalogue
+    with provider.open(request.param) as device:
+        yield device
+
+
+@pytest.fixture
+def in_settings(device):
+    device.link.run("am", "force-stop", SETTINGS)
+    device.apps.launch(SETTINGS, None)
+    yield settle(device)
+    device.input.press(["HOME"])
+
+
+def words(snapshot):
+    return [node.text for node in snapshot.hierarchy.nodes if node.text]
+
+
+def test_it_describes_the_app_in_front(device, in_settings):
+    window = in_settings.window
+    assert window.activity.startswith(f"{SETTINGS}/")
+    assert in_settings.image.shape == (window.geometry.height, window.geometry.width, 3)
+    assert in_settings.image.std() > 0
+    assert any(bar.top == 0 for bar in window.system_bars)
+    assert window.keyboard is None
+    assert device.apps.is_running(SETTINGS)
+
+
+def test_a_tap_opens_a_page_and_back_returns(device, in_settings):
+    rows = [node for node in in_settings.hierarchy.nodes if node.clickable and node.label]
+    point = rows[len(rows) // 2].bounds.centre
+    tap = [Pointer("down", *point, 0), Pointer("up", *point, 50)]
+    device.input.touch(tap, in_settings.window.geometry)
+    assert words(settle(device)) != words(in_settings)
+    device.input.press(["BACK"])
+    assert words(settle(device))[:3] == words(in_settings)[:3]
+
+
+def test_it_turns_on_its_side(device, in_settings):
+    automatic = device.setting("system", "accelerometer_rotation")
+    try:
+        device.rotate(1)
+        turned = settle(device)
+    finally:
+        device.rotate(0)
+        device.link.run("settings", "put", "system", "accelerometer_rotation", automatic)
+    assert turned.window.geometry.rotation == 1
+    assert turned.image.shape[:2] == (device.profile.width, device.profile.height)
+
+
+def test_its_log_is_followed_on_its_own_clock(device):
+    with device.open_log() as tail:
+        before = tail.mark()
+        device.link.run("log", "-t", "contract", "hello")
+        after = tail.mark()
+        (line,) = [line for line in tail.take() if line.tag == "contract"]
+    assert line.message.strip() == "hello"
+    assert before <= line.at <= after
+
+
+def test_words_reach_a_command_as_they_are(device):
+    awkward = "a  b; rm $HOME `x` 'q' \"d\" | & * é"
+    assert device.link.run("echo", awkward).text == awkward
+    assert device.link.run("no-such-command").status == 127
+
+
+def test_files_go_there_and_back_whole(device):
+    content, path, copy = (
+        os.urandom(300_000) + b"\r\n\n",
+        "/data/local/tmp/tapdeck-test",
+        io.BytesIO(),
+    )
+    device.link.push(io.BytesIO(content), path)
+    device.link.pull(path, copy)
+    device.link.run("rm", path)
+    assert copy.getvalue() == content
+    with pytest.raises(DeviceError, match="refused"):
+        device.link.pull(path, copy)

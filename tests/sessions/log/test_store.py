@@ -1,0 +1,102 @@
+from typing import get_args
+from uuid import uuid4
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from devices import leases
+from devices.android.geometry import Geometry
+from sessions.log import codec, events, projections, store
+from sessions.log.actions import Key, PressKey, TypeText
+from sessions.models import Session, Step, StoredEvent
+
+pytestmark = pytest.mark.django_db
+
+STARTED = events.SessionStarted("replay", "name", "device", events.App("com.example"))
+TEXT = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=12)
+STEP = st.integers(1, 4)
+ACTION = st.builds(TypeText, TEXT) | st.builds(PressKey, TEXT, STEP)
+EVENT = st.one_of(
+    st.builds(events.ActionPerformed, STEP, ACTION, st.none(), STEP),
+    st.builds(
+        events.InputSent,
+        STEP,
+        st.builds(Key, st.just("up"), TEXT, STEP),
+        st.just(Geometry(1, 2, 3)),
+    ),
+    st.builds(events.StepAbandoned, STEP, ACTION, st.sampled_from(events.Verdict), TEXT),
+    st.builds(events.CrashDetected, STEP, st.just("java"), TEXT, TEXT, TEXT, TEXT, TEXT),
+    st.builds(events.SessionEnded, st.sampled_from(get_args(events.Outcome)), TEXT),
+)
+
+
+def started(**options):
+    writer = store.Writer(uuid4(), "tester", **options)
+    writer.append(STARTED)
+    return writer
+
+
+@given(st.lists(st.lists(EVENT, min_size=1, max_size=4), max_size=5))
+def test_any_stream_reads_back_gapless_and_rebuilds_identically(batches):
+    StoredEvent.objects.all().delete()
+    writer = started()
+    for batch in batches:
+        writer.append(*batch)
+    rows = list(store.read(writer.stream))
+    assert [row.event for row in rows] == [
+        STARTED,
+        *(event for batch in batches for event in batch),
+    ]
+    assert [row.position for row in rows] == list(range(1, len(rows) + 1))
+
+    def projected():
+        session = Session.objects.filter(id=writer.stream)
+        return list(session.values()), list(Step.objects.filter(session=writer.stream).values())
+
+    before = projected()
+    projections.rebuild()
+    assert projected() == before
+
+
+def test_competing_appends_conflict():
+    writer = started()
+    store.Writer(writer.stream, "rival", 1).append(events.DeviceCleaned(()))
+    with pytest.raises(store.ConflictError):
+        writer.append(events.SessionEnded("finished"))
+    assert Session.objects.get().is_live
+
+
+def test_a_writer_that_lost_its_device_cannot_append():
+    writer = started(grant=leases.acquire("phone", "first"))
+    writer.grant.release()
+    leases.acquire("phone", "second")
+    with pytest.raises(leases.LeaseLostError):
+        writer.append(events.DeviceCleaned(()))
+    assert StoredEvent.objects.count() == 1
+
+
+def test_events_cannot_be_edited():
+    started()
+    with pytest.raises(TypeError):
+        StoredEvent.objects.update(actor="forger")
+    with pytest.raises(TypeError):
+        StoredEvent.objects.get().save()
+
+
+@pytest.mark.parametrize(("name", "version"), [("session_ended", 99), ("teleported", 1)])
+def test_newer_data_is_refused_with_advice(name, version):
+    with pytest.raises(codec.NewerDataError, match="Upgrade"):
+        codec.decode(name, version, {})
+
+
+def test_old_versions_are_upcast_one_at_a_time(monkeypatch):
+    class Renamed(msgspec.Struct):
+        title: str
+
+    Renamed.version = 3
+    monkeypatch.setitem(codec.EVENT_TYPES, "renamed", Renamed)
+    monkeypatch.setitem(codec.UPCASTERS, ("renamed", 1), lambda old: {"name": old["n"]})
+    monkeypatch.setitem(codec.UPCASTERS, ("renamed", 2), lambda old: {"title": old["name"]})
+    assert codec.decode("renamed", 1, {"n": "x"}) == Renamed("x")

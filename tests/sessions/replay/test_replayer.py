@@ -1,0 +1,140 @@
+import pytest
+from django.conf import settings
+
+from devices.errors import BadInputError
+from sessions import jobs
+from sessions.log import blobs
+from sessions.recording.messages import Pointed
+from sessions.replay.starting import start_replays
+from tests.support.notes import PHONE, SMALL, recording, replay, titles, verdicts
+
+pytestmark = pytest.mark.usefixtures("farm")
+
+
+def open_settings(hand):
+    hand.tap("Open navigation drawer")
+    hand.tap("Settings")
+
+
+def test_it_scrolls_to_the_very_row_that_was_tapped():
+    with recording() as hand:
+        hand.tap("Week 2 journal")
+        hand.expect("Week 2 journal", text=True)
+    small = replay(hand.session, SMALL)
+    assert set(verdicts(small)) == {"passed"}
+    assert small.steps.get(index=7).record.reveals
+
+
+def test_gestures_and_device_buttons_replay_in_both_modes():
+    def drag(name, across, down, hold):
+        (x, y), size = hand.widget(name).bounds.centre, hand.size
+        path = [("down", x, y, 0), ("move", x + across // 2, y + down // 2, hold)]
+        path.append(("up", x + across, y + down, hold + 200))
+        hand.step(*(Pointed(phase, x, y, size, t) for phase, x, y, t in path))
+
+    with recording() as hand:
+        drag("Garden", -200, 0, 50)
+        drag("Groceries", 0, 144, 700)
+        shown = [
+            n.text for n in hand.screen.hierarchy.nodes if n.resource_id.endswith("note_title")
+        ]
+        hand.press("rotate")
+        hand.press("HOME")
+        hand.press("launch")
+    assert titles(hand.session)[6:8] == [
+        "Swipe left on “Garden”",
+        "Drag “Groceries” to “Trip to the coast”",
+    ]
+    assert "Garden" not in shown
+    for mode in ("adaptive", "exact"):
+        assert set(verdicts(replay(hand.session, PHONE, mode=mode))) == {"passed"}, mode
+
+
+def test_each_replay_starts_from_clean_internal_and_external_storage():
+    with recording(external_paths=["/sdcard/Notes"]) as hand:
+        hand.tap("Open navigation drawer")
+        hand.expect("Never exported", text=True)
+        hand.press("BACK")
+        hand.tap("More options")
+        hand.tap("Export all")
+        hand.tap("ALLOW")
+    assert set(verdicts(replay(hand.session, PHONE))) == {"passed"}
+
+
+def test_a_failed_expectation_diverges_and_the_rest_is_skipped(monkeypatch):
+    with recording() as hand:
+        hand.expect("Groceries", text=True)
+        hand.tap("Groceries")
+    monkeypatch.setenv("TAPDECK_SECRET_PASSWORD", "wrong")
+    failed = replay(hand.session, PHONE)
+    assert verdicts(failed)[-3:] == ["changed", "diverged", "skipped"]
+    assert failed.verdict == "diverged"
+
+
+def test_a_missing_secret_stops_a_replay_before_it_starts():
+    with recording() as hand:
+        pass
+    (settings.TAPDECK_HOME / "secrets" / f"{hand.session.id}.json").unlink()
+    with pytest.raises(BadInputError, match="TAPDECK_SECRET_PASSWORD"):
+        replay(hand.session, PHONE)
+    assert not hand.session.replays.exists()
+
+
+@pytest.mark.parametrize(
+    ("row", "kind", "evidence"),
+    [("Compact database", "native", "libnotestore.so"), ("Rebuild search index", "anr", "ANR in")],
+)
+def test_a_crash_sits_on_its_step_despite_another_clock_and_a_late_log(row, kind, evidence):
+    with recording() as hand:
+        open_settings(hand)
+        hand.tap(row)
+        hand.press("HOME")
+    awkward = "size=412x892,dpi=160,clock_skew=-90000,log_delay=1.5"
+    replays = replay(hand.session, f"sim:api=19,{awkward}", f"sim:api=33,{awkward}")
+    for session in (hand.session, *replays):
+        (step,) = session.steps.filter(verdict="crashed")
+        (crash,) = step.record.crashes
+        assert (step.title, crash.kind) == (f"Tap “{row}”", kind)
+        assert evidence in blobs.get(crash.dump).decode()
+    assert [verdicts(one)[-1] for one in replays] == ["skipped", "skipped"]
+
+
+def test_another_apps_crash_is_only_a_log_line(farm):
+    with recording(signed_in=False) as hand, farm.catalogue().open(PHONE) as device:
+        hand.tap("email")
+        stack = "FATAL EXCEPTION: main\nProcess: org.tapdeck.notes2, PID: 7\njava.lang.Error: no"
+        device.link.run("log", "-p", "e", "-t", "AndroidRuntime", stack)
+        hand.tap("password")
+    assert set(verdicts(hand.session)) == {"passed"}
+    assert b"FATAL" in b"".join(map(blobs.get, hand.session.steps.get(index=2).record.logs))
+
+
+def test_it_waits_for_a_list_that_loads_slowly():
+    with recording() as hand:
+        hand.tap("Garden")
+    assert set(verdicts(replay(hand.session, f"{PHONE},time_scale=0.7"))) == {"passed"}
+
+
+def test_a_screen_that_never_rests_does_not_stall_a_session():
+    with recording("sim:api=19,size=412x892,dpi=160") as hand:
+        hand.tap("Open navigation drawer")
+        hand.tap("Timer")
+        hand.press("BACK")
+    timer = hand.session.steps.get(title="Tap “Timer”").record.after
+    assert "never came to rest" in timer.hierarchy_problem
+    assert hand.session.steps.last().record.after.hierarchy
+
+
+def test_replays_on_one_device_queue_and_can_be_cancelled():
+    with recording() as hand:
+        pass
+    slow = f"{PHONE},time_scale=0.5"
+    replays = start_replays(hand.session, [slow, slow], actor="tester")
+    while not (running := hand.session.replays.filter(step_count__gt=0).first()):
+        assert not jobs.wait(replays[0].id, 0.05)
+    assert hand.session.replays.filter(state="waiting").count() == 1
+    for one in replays:
+        jobs.request_stop(one.id)
+    assert all(jobs.wait(one.id, 60) for one in replays)
+    assert set(hand.session.replays.values_list("state", "verdict")) == {("cancelled", "skipped")}
+    assert verdicts(running)[-1] == "skipped"

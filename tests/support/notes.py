@@ -1,0 +1,39 @@
+"""Records and replays the sample app in this process."""
+
+from contextlib import contextmanager
+
+from sessions import jobs
+from sessions.demo.hand import Hand
+from sessions.demo.tours import PACKAGE, sign_in
+from sessions.recording.starting import start_recording
+from sessions.replay.starting import start_replays
+
+PHONE = "sim:api=30,size=412x892,dpi=160"
+SMALL = "sim:api=23,size=480x800,dpi=240"
+
+
+@contextmanager
+def recording(device=PHONE, *, signed_in=True, **options):
+    """Yields a hand. Its session has finished once the block ends."""
+    session = start_recording(name="", device=device, actor="tester", package=PACKAGE, **options)
+    hand = Hand(session)
+    if signed_in:
+        sign_in(hand)
+    yield hand
+    hand.finish()
+
+
+def replay(session, *devices, **options):
+    replays = start_replays(session, devices, actor="tester", **options)
+    for one in replays:
+        assert jobs.wait(one.id, 120)
+        one.refresh_from_db()
+    return replays if len(replays) > 1 else replays[0]
+
+
+def verdicts(session):
+    return list(session.steps.values_list("verdict", flat=True))
+
+
+def titles(session):
+    return list(session.steps.values_list("title", flat=True))
