@@ -13,9 +13,17 @@ class DeviceError(TapdeckError):
     """A device, or the way to it, failed. Never the fault of the app under test."""
 
 
+class FileRefusedError(DeviceError):
+    """The device works, but would not read or write a file."""
+
+
+class HelperError(DeviceError):
+    """The device works, but a program that we run on it does not."""
+
+
 class NoHierarchyError(DeviceError):
     """The device works, but would not describe its screen this time."""
 
 
 class UnsupportedInputError(DeviceError):
-    """The input channel cannot express this input. Nothing was sent."""
+    """This device or channel cannot take the input, so the app saw nothing complete."""

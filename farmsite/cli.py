@@ -1,6 +1,7 @@
 """The `tapdeck` command. Imports only the command asked for, so file commands skip Django."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -12,7 +13,8 @@ from farmsite.commands.output import Exit
 COMMANDS = {
     "demo": "Record and replay a sample app on simulated devices, then open the results.",
     "serve": "Run the web application.",
-    "devices": "List the devices that Tapdeck can use.",
+    "devices": "List the devices that Tapdeck can use, or set up the fast channels.",
+    "doctor": "Try every capability on a device, and say how to mend what fails.",
     "sessions": "List recordings and replays.",
     "replay": "Replay a session on freshly cleaned devices.",
     "locate": "Find tapped widgets again in another hierarchy dump.",
@@ -24,6 +26,8 @@ FILE_COMMANDS = {"locate", "diff", "crashes"}
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character is no failure
+        sys.stdout.reconfigure(errors="replace")
     try:
         return _run(arguments)
     except TapdeckError as error:

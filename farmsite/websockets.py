@@ -9,7 +9,8 @@ from channels.routing import URLRouter
 from channels.security.websocket import AllowedHostsOriginValidator, WebsocketDenier
 from django.urls import path, re_path
 
-from sessions.web.consumers import SessionConsumer
+from sessions.web.consumers.control import ControlConsumer
+from sessions.web.consumers.screen import ScreenConsumer
 
 Application = Callable[..., Awaitable[None]]
 
@@ -28,7 +29,8 @@ def same_origin_only(inner: Application) -> Application:
 
 routes = URLRouter(
     [
-        path("ws/sessions/<uuid:session_id>/", SessionConsumer.as_asgi()),
+        path("ws/sessions/<uuid:session_id>/", ControlConsumer.as_asgi()),
+        path("ws/sessions/<uuid:session_id>/screen/", ScreenConsumer.as_asgi()),
         re_path("", WebsocketDenier.as_asgi()),
     ]
 )

@@ -25,16 +25,13 @@ def installed_apps(device_name: str) -> list[str]:
 
 def never_wiped(package: str, device_names: Sequence[str]) -> list[str]:
     """The attached devices among these on which the app may still hold someone's own data."""
-    for name in device_names:
-        catalogue().check(name)
     cleaned = Session.objects.filter(app_data__package=package, step_count__gt=0)
-    return [
-        device.name
-        for device in catalogue().listings()
-        if device.provider == "attached"
-        and device.name in device_names
-        and not cleaned.filter(identity=device.identity or "").exists()
-    ]
+    at_risk = []
+    for name in filter(catalogue().is_attached, device_names):
+        with catalogue().open(name) as device:
+            if not cleaned.filter(identity=device.identity).exists():
+                at_risk.append(name)
+    return at_risk
 
 
 @cache

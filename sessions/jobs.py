@@ -36,6 +36,7 @@ class Run:
         self.stream = self.writer.stream
         self.stopping = threading.Event()
         self.done = threading.Event()
+        self.lease_lost = False  # for inputs that cannot wait for the database
 
     def start(self, work: Callable[[], None]) -> Session:
         with transaction.atomic():
@@ -87,15 +88,20 @@ class Run:
         polls = 0
         while not self.done.wait(STOP_POLL_SECONDS):
             polls += 1
-            # A busy database gets another try, and a lost lease is met by the next action.
-            with suppress(DatabaseError, LeaseLostError):
+            with suppress(DatabaseError):  # a busy database gets another try
                 if not job.filter(stop_requested=False).exists():
                     self.stopping.set()
                 if polls % POLLS_PER_RENEWAL == 0:
                     job.update(expires_at=timezone.now() + TERM)
-                    if grant := self.writer.grant:
-                        grant.renew()
+                    self._renew_lease()
         connection.close()
+
+    def _renew_lease(self) -> None:
+        try:
+            if grant := self.writer.grant:
+                grant.renew()
+        except LeaseLostError:
+            self.lease_lost = True
 
 
 def request_stop(stream: UUID) -> None:

@@ -95,6 +95,7 @@ class Session(models.Model):
     model = models.TextField(default="")
     profile_data = models.JSONField(null=True)
     cleaning = models.JSONField(default=list)
+    channels = models.JSONField(default=dict)
     state = models.CharField(max_length=20, choices=State, default=State.WAITING)
     reason = models.TextField(default="")
     bad_input = models.BooleanField(default=False)
@@ -125,6 +126,12 @@ class Session(models.Model):
         return msgspec.convert(self.profile_data, Profile) if self.profile_data else None
 
     @property
+    def channel_notices(self) -> list[str]:
+        """Why it is slower than it could be."""
+        reasons = (self.channels.get(name) for name in ("screen_and_input", "hierarchy"))
+        return list(dict.fromkeys(filter(None, reasons)))
+
+    @property
     def is_live(self) -> bool:
         return self.ended_at is None
 
@@ -140,6 +147,7 @@ class Step(models.Model):
     verdict = models.CharField(max_length=20, default="")
     explanation = models.TextField(default="")
     thumbnail = models.CharField(max_length=64, default="")
+    memory_kb = models.PositiveBigIntegerField(null=True)
     data = models.JSONField(default=dict)
 
     class Meta:

@@ -5,7 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from devices.catalogue import Catalogue
+from devices.control.fast.server_file import ServerFile
+from devices.providers.simulated import placeholder
 from tests.support.home import Home
+from tests.support.phones import bench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -58,3 +62,30 @@ def farm(transactional_db):
     yield farm
     jobs.stop_all()
     farm.catalogue().file.unlink(missing_ok=True)
+
+
+@pytest.fixture
+def attached(farm, tmp_path, monkeypatch):
+    """A phone on what Tapdeck takes for the user's own adb server."""
+    from sessions import jobs
+
+    with bench(tmp_path, api=30) as phone:
+        monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(phone.server.address[1]))
+        monkeypatch.delenv("TAPDECK_ATTACHED")
+        monkeypatch.setattr(ServerFile, "official", placeholder)
+        catalogue = Catalogue(tmp_path)
+        monkeypatch.setattr(farm, "catalogue", lambda: catalogue)
+        yield phone
+        jobs.stop_all()
+        catalogue.close()
+
+
+@pytest.fixture(params=["fast", "plain"])
+def channel(request, monkeypatch):
+    monkeypatch.setenv("TAPDECK_CHANNELS", request.param)
+    return request.param
+
+
+@pytest.fixture
+def plain(monkeypatch):
+    monkeypatch.setenv("TAPDECK_CHANNELS", "plain")

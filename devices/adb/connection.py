@@ -9,6 +9,10 @@ from adbutils import AdbConnection, AdbError, AdbTimeout
 from devices.errors import DeviceError
 
 
+class SilenceError(DeviceError):
+    pass
+
+
 class Connection(AdbConnection):  # type: ignore[misc]
     def _safe_connect(self) -> socket.socket:
         """The original starts a server on the default port when ours does not answer."""
@@ -23,14 +27,20 @@ class Connection(AdbConnection):  # type: ignore[misc]
 
 @contextmanager
 def connected(address: tuple[str, int], subject: str, timeout: float) -> Iterator[Connection]:
-    """`subject` is who the errors blame: a device, or the server."""
-    try:
+    with blaming(subject, timeout):
         connection = Connection(*address)
         with connection.conn:  # the original's close() sleeps
             connection.conn.settimeout(timeout)
             yield connection
+
+
+@contextmanager
+def blaming(subject: str, timeout: float) -> Iterator[None]:
+    """Turns a socket's failures into sentences about a device, or about the server."""
+    try:
+        yield
     except (AdbTimeout, TimeoutError) as error:
-        raise DeviceError(f"{subject} did not answer within {timeout:g} seconds.") from error
+        raise SilenceError(f"{subject} did not answer within {timeout:g} seconds.") from error
     except (AdbError, OSError, EOFError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise DeviceError(f"{subject} cannot be reached: {cause}.") from error

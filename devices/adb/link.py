@@ -1,19 +1,24 @@
 """The way to one device. Output is whole, or it is an error: never short, never empty by mishap."""
 
+import re
 import shlex
+import socket
 import stat
 import struct
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import IO
 
-from devices.adb.connection import Connection, connected
-from devices.errors import DeviceError
+from devices.adb.connection import Connection, SilenceError, blaming, connected
+from devices.errors import DeviceError, FileRefusedError
 
 TIMEOUT_SECONDS = 30.0
+SERVER_SECONDS = 5.0  # the server answers for itself without asking the device
+RECONNECT_SECONDS = 10.0
+LOST_SECONDS = 1.0  # all the patience left for a device that has used up its own
 CHUNK = 64 * 1024  # the most that a sync packet may carry
 
 _STATUS_MARK = b"tapdeck-status:"
@@ -36,19 +41,40 @@ class Link:
         self.name = name
         self._server = server
         self._serial = serial
+        self._lost = False
+        self.transcript: list[tuple[str, Result]] | None = None  # kept only when asked for
+
+    @property
+    def is_wireless(self) -> bool:
+        """Loopback is an emulator or a tunnel, which the device's own Wi-Fi does not carry."""
+        on_network = re.search(r":\d+$|\._tcp", self._serial)
+        return bool(on_network) and not self._serial.startswith(("127.", "localhost:"))
 
     @cached_property
     def has_shell_v2(self) -> bool:
-        with connected(self._server, self.name, TIMEOUT_SECONDS) as connection:
+        with connected(self._server, self.name, SERVER_SECONDS) as connection:
             connection.request(f"host-serial:{self._serial}:features")
             return "shell_v2" in connection.read_string_block().split(",")
 
     @contextmanager
     def open(self, service: str, timeout: float = TIMEOUT_SECONDS) -> Iterator[Connection]:
-        with connected(self._server, self.name, timeout) as connection:
-            connection.request(f"host:transport:{self._serial}")
-            connection.request(service)
-            yield connection
+        timeout = min(timeout, LOST_SECONDS) if self._lost else timeout
+        try:
+            connection = self._transport()
+            with blaming(self.name, timeout), connection.conn:
+                connection.conn.settimeout(timeout)
+                connection.request(service)
+                self._lost = False
+                yield connection
+        except SilenceError:
+            self._lost = True
+            raise
+
+    def connect(self, service: str, timeout: float = TIMEOUT_SECONDS) -> socket.socket:
+        """A stream that outlasts the call. Closing it, and its errors, are the caller's."""
+        with self.open(service, timeout) as connection:
+            stream: socket.socket = connection.conn.dup()
+        return stream
 
     def run(self, *words: object, timeout: float = TIMEOUT_SECONDS) -> Result:
         """One command. Each word reaches it as it is."""
@@ -59,13 +85,10 @@ class Link:
     ) -> Result:
         """Several commands in one round trip. The status is the last one's."""
         script = "; ".join(shlex.join(map(str, words)) for words in commands)
-        if self.has_shell_v2:
-            return self._shell_v2(script, timeout)
-        data = self.read_all(f"shell:{script}; echo {_STATUS_MARK.decode()}$?", timeout)
-        output, mark, status = data.rpartition(_STATUS_MARK)
-        if not (mark and status.strip().isdigit()):
-            raise self._cut_off()
-        return Result(int(status), output)
+        result = (self._shell_v2 if self.has_shell_v2 else self._shell)(script, timeout)
+        if self.transcript is not None:
+            self.transcript.append((script, result))
+        return result
 
     def read_all(self, service: str, timeout: float = TIMEOUT_SECONDS) -> bytes:
         with self.open(service, timeout) as connection, connection.conn.makefile("rb") as stream:
@@ -85,6 +108,39 @@ class Link:
             while (chunk := self._sync_reply(connection, path)) is not None:
                 target.write(chunk)
 
+    def _transport(self) -> Connection:
+        """Nothing has reached the device yet, so it is safe to wait for one that has dropped."""
+        deadline = time.monotonic() + (0 if self._lost else RECONNECT_SECONDS)
+        patience = LOST_SECONDS if self._lost else SERVER_SECONDS
+        while True:
+            try:
+                with blaming(f"The adb server of {self.name}", patience):
+                    return self._switched(patience)
+            except SilenceError:
+                raise
+            except DeviceError as error:
+                if time.monotonic() > deadline:
+                    self._lost = True
+                    raise DeviceError(
+                        f"{self.name} is disconnected (adb says: {error.__cause__})."
+                    ) from error
+                time.sleep(0.1)
+
+    def _switched(self, timeout: float) -> Connection:
+        with ExitStack() as on_failure:
+            connection = Connection(*self._server)
+            on_failure.enter_context(connection.conn).settimeout(timeout)
+            connection.request(f"host:transport:{self._serial}")
+            on_failure.pop_all()
+        return connection
+
+    def _shell(self, script: str, timeout: float) -> Result:
+        data = self.read_all(f"shell:{script}; echo {_STATUS_MARK.decode()}$?", timeout)
+        output, mark, status = data.rpartition(_STATUS_MARK)
+        if not (mark and status.strip().isdigit()):
+            raise self._cut_off()
+        return Result(int(status), output)
+
     def _shell_v2(self, script: str, timeout: float) -> Result:
         parts: dict[int, list[bytes]] = {_STDOUT: [], _STDERR: []}
         with (
@@ -102,7 +158,8 @@ class Link:
     def _sync_reply(self, connection: Connection, path: str) -> bytes | None:
         kind, length = struct.unpack("<4sI", connection.read_exact(8))
         if kind == b"FAIL":
-            raise DeviceError(f"{self.name} refused {path}: {connection.read_string(length)}.")
+            cause = connection.read_string(length)
+            raise FileRefusedError(f"{self.name} refused {path}: {cause}.")
         return bytes(connection.read_exact(length)) if kind == b"DATA" else None
 
     def _cut_off(self) -> DeviceError:

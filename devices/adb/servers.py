@@ -10,7 +10,8 @@ from pathlib import Path
 
 from adbutils import AdbError, adb_path
 
-from devices.adb.connection import connected
+from devices.adb import link
+from devices.adb.connection import SilenceError, connected
 from devices.adb.link import Link
 from devices.errors import DeviceError
 
@@ -23,8 +24,10 @@ class Server:
     def __init__(self, host: str, port: int) -> None:
         self.address = host, port
 
-    def ask(self, request: str) -> str:
-        with connected(self.address, "The adb server", TIMEOUT_SECONDS) as connection:
+    def ask(self, request: str, timeout: float | None = None) -> str:
+        with connected(
+            self.address, "The adb server", timeout or link.SERVER_SECONDS
+        ) as connection:
             connection.request(f"host:{request}")
             return str(connection.read_string_block())
 
@@ -52,7 +55,13 @@ class UsersServer(Server):
         super().__init__(os.environ.get("ANDROID_ADB_SERVER_HOST", "127.0.0.1"), int(port))
 
     def ensure_running(self) -> None:
-        if not self.is_running() and self.address[0] in ("127.0.0.1", "localhost"):
+        try:
+            self.ask("version")
+        except SilenceError:
+            raise  # it is there but stuck, and is not ours to replace
+        except DeviceError:
+            if self.address[0] not in ("127.0.0.1", "localhost"):
+                raise
             with suppress(subprocess.TimeoutExpired):  # the next request will say what is wrong
                 subprocess.run(
                     [_adb(), "-P", str(self.address[1]), "start-server"],
@@ -88,7 +97,7 @@ class PrivateServer(Server):
 
     def connect(self, address: str) -> None:
         self.disconnect(address)  # or an offline device would be “already connected”
-        answer = self.ask(f"connect:{address}")
+        answer = self.ask(f"connect:{address}", TIMEOUT_SECONDS)
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while self.states().get(address) != "device":
             if not answer.startswith("connected") or time.monotonic() > deadline:

@@ -81,5 +81,13 @@ class Geometry(Struct, frozen=True):
     def bounds(self) -> Rect:
         return Rect(0, 0, self.width, self.height)
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    def is_shaped_like(self, size: tuple[int, int]) -> bool:
+        """Encoders round sizes, so a video of this screen is only nearly its shape."""
+        return abs(size[0] * self.height - size[1] * self.width) < 0.03 * size[1] * self.width
+
     def pixels(self, dp: float) -> int:
         return round(dp * self.density / BASELINE_DENSITY)

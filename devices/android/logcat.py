@@ -48,7 +48,9 @@ def parse_line(raw: str) -> LogLine | None:
 def parse_log(text: str) -> Iterator[LogLine]:
     """One for every line. A line with no prefix continues the record above it."""
     previous = LogLine("", "")
-    for raw in (line.rstrip() for line in text.split("\n")):
+    # `logcat -v color` leaves escapes, and a log pasted from a web page has no-break spaces.
+    plain = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\N{NO-BREAK SPACE}", " ")
+    for raw in (line.rstrip() for line in re.split(r"\n|\r(?![\r\n])", plain)):
         header = _LONG_HEADER.fullmatch(raw)
         line = _line(header, raw) if header else parse_line(raw)
         previous = line or replace(previous, message=raw, raw=raw)

@@ -6,8 +6,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from devices.errors import DeviceError
-
 HEADER_SIZES = (12, 16)  # a colour space joins width, height and format at API 27
 # Android's PixelFormat → bytes per pixel, and the way to BGR.
 FORMATS = {
@@ -32,8 +30,10 @@ def parse_raw(data: bytes) -> NDArray[np.uint8] | None:
     return np.asarray(cv2.cvtColor(pixels, conversion))
 
 
-def parse_png(data: bytes) -> NDArray[np.uint8]:
+def parse_png(data: bytes) -> NDArray[np.uint8] | None:
+    """Also from a terminal, which puts a CR before every LF, and may put warnings first."""
+    data = data[max(0, data.find(b"\x89PNG")) :]
+    if data.startswith(b"\x89PNG\r\r\n"):
+        data = data.replace(b"\r\n", b"\n")
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR) if data else None
-    if image is None:
-        raise DeviceError("The device gave no screenshot. Its app may forbid them (FLAG_SECURE).")
-    return np.asarray(image)
+    return None if image is None else np.asarray(image)

@@ -1,14 +1,13 @@
 """Puts one app and the device's settings in a known state, and the settings back afterwards."""
 
-import hashlib
-import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from devices.android import levels
+from devices.control.conditions import Conditions
 from devices.control.device import Device
+from devices.control.journal import Command, Journal
 from devices.errors import BadInputError, DeviceError
 
 # Table and name → what a session needs, and Android's default.
@@ -32,8 +31,6 @@ SHARED_FOLDERS = re.compile(
     re.IGNORECASE,
 )
 
-Settings = dict[str, str | None]
-
 
 def check_external_path(path: str) -> None:
     """Only something inside shared storage, and no folder that every app keeps things in."""
@@ -52,22 +49,23 @@ def cleaned(
     apks: Sequence[Path],
     external_paths: Sequence[str],
     journals: Path,
-) -> Iterator[list[str]]:
-    """Yields what was done, in words."""
+) -> Iterator[tuple[Conditions, list[str]]]:
+    """Yields the way to change more, and what was done, in words."""
+    journal = Journal(device, journals)
+    journal.undo()  # whatever a session that was killed left behind
     done = _clean_app(device, package, apks, external_paths)
-    # If we are killed, the journal lets the next session restore what was there before this one.
-    journal = journals / f"{hashlib.sha256(device.identity.encode()).hexdigest()[:32]}.json"
-    original = _original_settings(device, journal)
+    conditions = Conditions(device, journal)
     try:
-        _apply(device, {name: wanted for name, (wanted, _) in SETTINGS.items()})
-        _command_status_bar(device, STATUS_BAR)
-        device.input.press(["HOME"])
-        yield [*done, "Turned animations off", "Froze the status bar", "Locked the rotation"]
+        for name, (wanted, default) in SETTINGS.items():
+            table, _, key = name.partition(" ")
+            conditions.put_setting(table, key, wanted, default)
+        journal.remember("status bar", _demo_mode("exit"))
+        device.link.run_all([_demo_mode(command) for command in STATUS_BAR])
+        device.input.press(["HOME"])  # also shows whether the device takes inputs at all
+        done += ["Turned animations off", "Froze the status bar", "Locked the rotation"]
+        yield conditions, done
     finally:
-        with suppress(DeviceError):  # the journal stays for when the device is back
-            _command_status_bar(device, ["exit"])
-            _apply(device, original)
-            journal.unlink(missing_ok=True)
+        journal.undo()
 
 
 def _clean_app(
@@ -89,24 +87,5 @@ def _clean_app(
     return done
 
 
-def _original_settings(device: Device, journal: Path) -> Settings:
-    if not journal.exists():
-        journal.parent.mkdir(exist_ok=True)
-        draft = journal.with_suffix(".draft")
-        draft.write_text(json.dumps({name: device.setting(*name.split()) for name in SETTINGS}))
-        draft.replace(journal)
-    original: Settings = json.loads(journal.read_text())
-    return original
-
-
-def _apply(device: Device, settings: Settings) -> None:
-    for name, value in settings.items():
-        if value is None and device.api >= levels.SETTINGS_DELETE:
-            device.link.run("settings", "delete", *name.split())
-        else:
-            device.link.run("settings", "put", *name.split(), value or SETTINGS[name][1])
-
-
-def _command_status_bar(device: Device, commands: Sequence[str]) -> None:
-    broadcast = ("am", "broadcast", "-a", "com.android.systemui.demo", "-e", "command")
-    device.link.run_all([(*broadcast, *command.split()) for command in commands])
+def _demo_mode(command: str) -> Command:
+    return "am", "broadcast", "-a", "com.android.systemui.demo", "-e", "command", *command.split()

@@ -4,27 +4,26 @@ import re
 import time
 from contextlib import AbstractContextManager
 
+import numpy as np
+
 from devices.adb.link import Link
 from devices.android import levels
 from devices.android.geometry import Geometry
+from devices.android.vitals import Vitals, parse_vitals
 from devices.android.windows import parse_windows
 from devices.control.apps import Apps
-from devices.control.interfaces import (
-    HierarchyChannel,
-    InputChannel,
-    Profile,
-    ScreenChannel,
-    Window,
-)
+from devices.control.channels import Channels
+from devices.control.fast.server_file import ServerFile
+from devices.control.interfaces import Image, InputChannel, Profile, ScreenChannel, Window
 from devices.control.logs import LogTail, following_log
-from devices.control.plain import InputCommand, Screencap, UiautomatorDump
+from devices.control.plain import Screencap
 from devices.errors import DeviceError
 
 TURN_SECONDS = 2.0  # an app that is locked to one orientation never turns
 
 
 class Device:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, scrcpy: ServerFile) -> None:
         self.link = link
         self.name = link.name
         properties = dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", link.run("getprop").text, re.M))
@@ -41,10 +40,20 @@ class Device:
         serial_number = properties.get("ro.serialno", "")
         self.identity = f"{serial_number}:{self.setting('secure', 'android_id')}"
         self.profile = self._profile(properties)
-        self.screen: ScreenChannel = Screencap(link, self.api)
-        self.input: InputChannel = InputCommand(link, self.api)
-        self.hierarchy: HierarchyChannel = UiautomatorDump(link)
+        self.channels = Channels(link, self.api, scrcpy, self._keyboard_package)
+        self._screen: ScreenChannel = Screencap(link, self.api)
         self.apps = Apps(link, self.api, _abis(properties), self.window)
+
+    @property
+    def input(self) -> InputChannel:
+        return self.channels.input
+
+    def capture(self) -> Image:
+        """Black while an app forbids screenshots, as Android itself makes it from API 31."""
+        if (image := self._screen.capture()) is None:
+            width, height = self.window().geometry.size
+            return np.zeros((height, width, 3), np.uint8)
+        return image
 
     def window(self) -> Window:
         sections = ["displays"]
@@ -84,12 +93,20 @@ class Device:
         value = self.link.run("settings", "get", table, name).text.rpartition("\n")[2]
         return None if value == "null" else value
 
+    def vitals(self, package: str) -> Vitals:
+        # Without --local the app itself is asked, which makes it collect garbage, or hangs with it.
+        commands = [("dumpsys", "meminfo", "--local", package), ("dumpsys", "battery")]
+        return parse_vitals(self.link.run_all(list(commands)).text)
+
     def open_log(self) -> AbstractContextManager[LogTail]:
         return following_log(self.link, self.api)
 
+    def _keyboard_package(self) -> str:
+        return (self.setting("secure", "default_input_method") or "").partition("/")[0]
+
     def _profile(self, properties: dict[str, str]) -> Profile:
         geometry = self.window().geometry
-        size = geometry.width, geometry.height
+        size = geometry.size
         language = [properties.get(f"persist.sys.{part}") for part in ("language", "country")]
         font_scale = re.fullmatch(r"\d+(\.\d+)?", self.setting("system", "font_scale") or "")
         return Profile(

@@ -47,6 +47,10 @@ class Snapshot(Struct, frozen=True):
     hierarchy: Hierarchy | None
     hierarchy_problem: str = ""  # why there is none
     moving: tuple[Rect, ...] = ()  # regions that had not come to rest
+    toast: str = ""  # one that has appeared since the last look
+    overlays: tuple[Rect, ...] = ()  # where a toast or the clipboard's preview may be showing
+    glimpse: Image | None = None  # the video at the time, by which to tell that it has changed
+    taken_at: float = 0.0  # when the widgets were read, on our monotonic clock
 
 
 class Pointer(Struct, frozen=True, tag="pointer"):
@@ -62,8 +66,8 @@ class Pointer(Struct, frozen=True, tag="pointer"):
 
 
 class ScreenChannel(Protocol):
-    def capture(self) -> Image:
-        """A lossless picture of the whole screen."""
+    def capture(self) -> Image | None:
+        """A lossless picture of the whole screen, unless the app forbids them."""
 
 
 class HierarchyChannel(Protocol):
@@ -82,3 +86,6 @@ class InputChannel(Protocol):
 
     def type(self, text: str) -> None:
         """Type into the focused field."""
+
+    def confirm(self) -> None:
+        """Raise if what was sent may not have arrived."""

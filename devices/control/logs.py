@@ -1,21 +1,23 @@
 """Follows logcat, and tells the device's own time by writing marks into it."""
 
-import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from uuid import uuid4
 
 from devices.adb.link import Link
-from devices.android import levels
+from devices.adb.process import RemoteProcess
+from devices.android import levels, lifecycle
 from devices.android.logcat import YEAR, LogLine, parse_line
 from devices.errors import DeviceError
 
 MARK_TAG = "tapdeck"
 MARK_SECONDS = 5.0
+RECONNECTIONS = 20
+RECONNECT_PAUSE_SECONDS = 0.2
 BACKLOG = 200_000  # lines; past that the oldest go, rather than all of our memory
 
 
@@ -25,9 +27,11 @@ class LogTail:
         self._news = threading.Condition()
         self._lines: deque[LogLine] = deque(maxlen=BACKLOG)
         self._mark: LogLine | None = None
-        self._marks_arrive = True
+        self.marks_arrive = True
         self._latest = 0.0, time.monotonic()  # the last line's time: the device's, and ours
-        self._ended = False
+        self._ended = self._stopped = False
+        self._readers: dict[str, RemoteProcess] = {}
+        self.began_at: float | None = None
 
     def mark(self) -> float:
         """The time on the device's clock. Every line logged before it has arrived."""
@@ -38,14 +42,14 @@ class LogTail:
             return self._mark is not None and self._mark.message.strip() == token
 
         with self._news:
-            patience = MARK_SECONDS if self._marks_arrive else 0
+            patience = MARK_SECONDS if self.marks_arrive else 0
             self._news.wait_for(lambda: arrived() or self._ended, patience)
             if self._ended:
                 raise DeviceError(
                     f"The log of {self._link.name} broke off, so crashes would be missed."
                 )
             # Some makers filter the log. Then the time is reckoned from the last line seen.
-            self._marks_arrive = self._mark is not None
+            self.marks_arrive = self._mark is not None
             if arrived() and self._mark and self._mark.at is not None:
                 return self._mark.at
             return self._latest[0] + time.monotonic() - self._latest[1]
@@ -60,15 +64,45 @@ class LogTail:
         with self._news:
             self._news.wait_for(lambda: self._lines, seconds)
 
-    def read(self, source: socket.socket) -> None:
-        with suppress(OSError), source.makefile("rb") as stream:
-            for raw in stream:
-                line = parse_line(raw.decode(errors="replace").rstrip("\r\n"))
-                if line and line.at is not None:
-                    self._add(line, line.at)
+    def follow(self, api: int) -> None:
+        """Reads until `stop`, and takes up again after a device that dropped has come back."""
+        main = "logcat -v threadtime -b main -b system"
+        events = f"logcat -v threadtime -b events -s {' '.join(lifecycle.TAGS)}"
+        if api >= levels.LOGCAT_TAIL:
+            main += " -b crash"
+        # Without -T, a new reader starts from the oldest line, and so misses none.
+        start = " -T 1" if api >= levels.LOGCAT_TAIL else ""
+        for command, first in ((main, main + start), (events, events)):
+            cursor = _Cursor(self._add if command is main else self._add_event)
+            self._readers[command] = RemoteProcess(self._link, first, cursor.read)
+            threading.Thread(target=self._keep, args=[command, cursor], daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped = True
+        for reader in list(self._readers.values()):
+            reader.stop()
+
+    def _keep(self, command: str, cursor: "_Cursor") -> None:
+        for _ in range(RECONNECTIONS):
+            self._readers[command].ended.wait()
+            time.sleep(0 if self._stopped else RECONNECT_PAUSE_SECONDS)
+            if self._stopped:
+                return
+            cursor.resuming = True
+            try:
+                self._readers[command] = RemoteProcess(self._link, command, cursor.read)
+            except DeviceError:
+                break
+            if self._stopped:
+                self._readers[command].stop()
         with self._news:
-            self._ended = True
+            self._ended = self._ended or "-b main" in command
             self._news.notify_all()
+
+    def _add_event(self, line: LogLine, at: float) -> None:
+        with self._news:
+            if self.began_at is not None and 0 <= (at - self.began_at) % YEAR < YEAR / 2:
+                self._lines.append(replace(line, at=self.began_at + (at - self.began_at) % YEAR))
 
     def _add(self, line: LogLine, at: float) -> None:
         with self._news:
@@ -82,25 +116,33 @@ class LogTail:
             self._news.notify_all()
 
 
+class _Cursor:
+    """Passes each line on once, though a reader that has reconnected prints old ones again."""
+
+    def __init__(self, add: Callable[[LogLine, float], None]) -> None:
+        self.resuming = False
+        self._add = add
+        self._last: LogLine | None = None
+
+    def read(self, text: str) -> None:
+        if (line := parse_line(text)) is None or line.at is None:
+            return
+        if self.resuming and self._last and self._last.at is not None:
+            self.resuming = line.raw != self._last.raw and line.at <= self._last.at
+            if line.at <= self._last.at:
+                return
+        self._last = line
+        self._add(line, line.at)
+
+
 @contextmanager
 def following_log(link: Link, api: int) -> Iterator[LogTail]:
-    command = "logcat -v threadtime -b main -b system"
-    if api >= levels.LOGCAT_TAIL:
-        command += " -b crash -T 1"
-    # Not within the link's own `with`, which would blame the device for the caller's errors.
-    with link.open(f"shell:{command}") as connection:
-        source = connection.conn.dup()
-    with source:
-        source.settimeout(None)
-        tail = LogTail(link)
-        reader = threading.Thread(target=tail.read, args=[source], name="logcat", daemon=True)
-        reader.start()
-        try:
-            tail.wait(1)  # a mark written before logcat is up could be skipped by -T
-            tail.mark()
-            tail.take()  # what came before is history
-            yield tail
-        finally:
-            with suppress(OSError):
-                source.shutdown(socket.SHUT_RDWR)
-            reader.join()
+    tail = LogTail(link)
+    try:
+        tail.follow(api)
+        tail.wait(1)  # a mark written before logcat is up could be skipped by -T
+        tail.began_at = tail.mark()
+        tail.take()  # what came before is history
+        yield tail
+    finally:
+        tail.stop()

@@ -1,10 +1,13 @@
-"""Where two pictures differ."""
+"""Where pictures differ."""
 
 import cv2
 import numpy as np
 
 from devices.android.geometry import Rect
-from devices.control.interfaces import Image
+from devices.control.interfaces import Image, Window
+
+CELL = 8  # changes this close together are one region
+CARET_DP = (4, 64)
 
 
 def blank_out(image: Image, area: Rect) -> None:
@@ -25,3 +28,20 @@ def regions_of(mask: Image, gap: int) -> list[Rect]:
         x, y, width, height = cv2.boundingRect(mask[top : top + height, left : left + width])
         regions.append(Rect(left + x, top + y, left + x + width, top + y + height))
     return sorted(regions, key=lambda region: (region.top, region.left))
+
+
+def moving_regions(mask: Image, window: Window) -> list[Rect]:
+    """The clumps in a mask of any size, on the screen, but for the bars and a blinking caret."""
+    area, screen = Rect(0, 0, mask.shape[1], mask.shape[0]), window.geometry.bounds
+    for bar in window.system_bars:
+        blank_out(mask, screen.carry_area(bar, area).grown(1))
+    narrow, short = map(window.geometry.pixels, CARET_DP)
+    narrow += 2 * (screen.width // area.width)
+    regions = (area.carry_area(region, screen) for region in regions_of(mask, CELL))
+    return [region for region in regions if region.width > narrow or region.height > short]
+
+
+def is_black(image: Image) -> bool:
+    """Between the bars, which still show over an app that forbids screenshots."""
+    margin = image.shape[0] // 8
+    return bool(cv2.norm(image[margin : image.shape[0] - margin], cv2.NORM_INF) < 8)

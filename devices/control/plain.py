@@ -1,8 +1,6 @@
 """The channels that need nothing installed: `screencap`, `input` and `uiautomator dump`."""
 
-import io
 import re
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +16,8 @@ from devices.errors import BadInputError, DeviceError, NoHierarchyError, Unsuppo
 SCRATCH = "/data/local/tmp/tapdeck"
 TOUCH_SLOP_DP = 8
 LONG_PRESS_MS = 500
+UNFLUNG_MS = 500  # a swipe this slow leaves a list where the finger left it
+REST_MS = 80
 TEXT_CHUNK = 100  # characters per command, which old adbd limits in length
 KEYS_CHUNK = 50
 TYPED_AS_KEYS = {"\n": "ENTER", "\t": "TAB"}
@@ -27,23 +27,16 @@ class Screencap:
     def __init__(self, link: Link, api: int) -> None:
         self._link = link
         self._api = api
-        self._scratch_file = threading.Lock()
 
-    def capture(self) -> Image:
+    def capture(self) -> Image | None:
         # Raw spares the device its slow PNG encoder.
         image = screencap.parse_raw(self._output()) if self._api >= levels.EXEC_SERVICE else None
         return screencap.parse_png(self._output("-p")) if image is None else image
 
     def _output(self, *options: str) -> bytes:
-        if self._link.has_shell_v2:
-            return self._link.run("screencap", *options).stdout
-        if self._api >= levels.EXEC_SERVICE:
+        if self._api >= levels.EXEC_SERVICE and not self._link.has_shell_v2:
             return self._link.read_all(" ".join(("exec:screencap", *options)))
-        path, picture = f"{SCRATCH}-screen.png", io.BytesIO()
-        with self._scratch_file:
-            self._link.run_all([("rm", "-f", path), ("screencap", *options, path)])
-            self._link.pull(path, picture)
-        return picture.getvalue()
+        return self._link.run("screencap", *options).stdout
 
 
 class UiautomatorDump:
@@ -69,7 +62,13 @@ class UiautomatorDump:
                 raise NoHierarchyError("The screen never came to rest, so Android gave no widgets.")
         if "null root node" in output:
             raise NoHierarchyError(UNANSWERED)
-        raise NoHierarchyError("uiautomator gave no widgets. Another tool may be using it.")
+        if "dumped to" in output:  # it says so even when it could not write the file
+            raise NoHierarchyError(
+                "The device's storage is full or read-only, so it gave no widgets."
+            )
+        raise NoHierarchyError(
+            "uiautomator gave no widgets. Another tool, such as Appium, may hold it."
+        )
 
 
 class InputCommand:
@@ -81,7 +80,7 @@ class InputCommand:
 
     def touch(self, pointers: Sequence[Pointer], geometry: Geometry) -> None:
         if any(pointer.finger for pointer in pointers):
-            raise UnsupportedInputError("The `input` command cannot use two fingers.")
+            raise UnsupportedInputError("The plain input channel cannot use two fingers.")
         starts = [index for index, pointer in enumerate(pointers) if pointer.phase == "down"]
         strokes = [pointers[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
         commands = [self._command(stroke, geometry) for stroke in strokes]
@@ -101,13 +100,17 @@ class InputCommand:
     def type(self, text: str) -> None:
         if beyond := re.findall(r"[^ -~\n\t]", text):
             raise UnsupportedInputError(
-                f"Android's `input` command types only ASCII, so not “{beyond[0]}”."
+                "The plain input channel types only ASCII, so nothing was typed. It cannot type "
+                f"“{' '.join(list(dict.fromkeys(beyond))[:10])}”."
             )
         for piece in _pieces(text):
             if piece in TYPED_AS_KEYS:
                 self.press([TYPED_AS_KEYS[piece]])
             else:
                 self._input("text", piece.replace(" ", "%s"))
+
+    def confirm(self) -> None:
+        """`input` has waited for the app, so there is nothing left in doubt."""
 
     def _command(self, stroke: Sequence[Pointer], geometry: Geometry) -> tuple[object, ...]:
         first, last = stroke[0], stroke[-1]
@@ -119,7 +122,9 @@ class InputCommand:
         if leaving is None:  # with time to spare, as the app's own timer starts a little late
             return "swipe", *first.point, *first.point, max(held_ms, LONG_PRESS_MS * 3 // 2)
         if held_ms < LONG_PRESS_MS:
-            return "swipe", *first.point, *last.point, max(1, last.ms - first.ms)
+            rested = last.ms - stroke[-2].ms >= REST_MS and stroke[-2].point == last.point
+            least_ms = UNFLUNG_MS if rested else 1
+            return "swipe", *first.point, *last.point, max(least_ms, last.ms - first.ms)
         if self._api < levels.DRAG_AND_DROP:
             raise UnsupportedInputError(f"Hold and drag needs API {levels.DRAG_AND_DROP} or later.")
         return "draganddrop", *first.point, *last.point, max(1, last.ms - leaving.ms)
@@ -136,8 +141,12 @@ class InputCommand:
             raise DeviceError(f"`input {words[0]}` failed on {self._link.name}.")
 
 
+def split_at_keys(text: str) -> Iterator[str]:
+    return filter(None, re.split(r"([\n\t])", text))
+
+
 def _pieces(text: str) -> Iterator[str]:
     # `input text` reads %s as a space and has no escape, so its halves go separately.
-    for piece in re.split(r"([\n\t])|(?<=%)(?=s)", text):
-        for start in range(0, len(piece or ""), TEXT_CHUNK):
+    for piece in (half for run in split_at_keys(text) for half in re.split("(?<=%)(?=s)", run)):
+        for start in range(0, len(piece), TEXT_CHUNK):
             yield piece[start : start + TEXT_CHUNK]

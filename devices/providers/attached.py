@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from devices.adb.servers import UsersServer
 from devices.control.device import Device
+from devices.control.fast.server_file import ServerFile
 from devices.errors import DeviceError
 from devices.providers.provider import Listing
 
@@ -17,7 +18,8 @@ ADVICE = {
 
 
 class Attached:
-    def __init__(self) -> None:
+    def __init__(self, scrcpy: ServerFile) -> None:
+        self._scrcpy = scrcpy
         self._server = UsersServer()
 
     def listings(self) -> list[Listing]:
@@ -36,7 +38,7 @@ class Attached:
 
     @contextmanager
     def open(self, name: str) -> Iterator[Device]:
-        yield Device(self._server.link(name, name))
+        yield Device(self._server.link(name, name), self._scrcpy)
 
     def close(self) -> None:
         pass

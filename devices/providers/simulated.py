@@ -1,5 +1,6 @@
 """Simulated devices: each a process of its own, reached through a private adb server."""
 
+import hashlib
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ import msgspec
 
 from devices.adb.servers import PrivateServer
 from devices.control.device import Device
+from devices.control.fast.server_file import ServerFile
 from devices.control.interfaces import Profile
 from devices.errors import DeviceError
 from devices.providers.provider import Listing
@@ -60,7 +62,7 @@ class Simulated:
                 instance.address = instance.address or _address_of(instance, name)
                 if server.states().get(instance.address) != "device":
                     server.connect(instance.address)
-            device = Device(server.link(instance.address, name))
+            device = Device(server.link(instance.address, name), placeholder(self._home))
             instance.identity = device.identity
             yield device
         finally:
@@ -98,6 +100,13 @@ class Simulated:
         if self._server and instance.address:
             self._server.disconnect(instance.address)
         instance.process.communicate()
+
+
+def placeholder(folder: Path) -> ServerFile:
+    """The simulator imitates scrcpy's server, so an empty file will do for it."""
+    path = folder / "scrcpy-placeholder"
+    path.touch()
+    return ServerFile(path, hashlib.sha256().hexdigest())
 
 
 def start_simulator(spec: Spec) -> "subprocess.Popen[bytes]":

@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import count
 
 from devices.simulator.phone import Phone
-from devices.simulator.services import Service, find_service
+from devices.simulator.pipes import Service
+from devices.simulator.services import find_service
 
 HEADER = struct.Struct("<4s5I")
 VERSION = 0x01000001  # the one that needs no checksums
@@ -22,6 +23,9 @@ class Stream:
 
     async def read(self, size: int) -> bytes:
         return await self.reader.readexactly(size)
+
+    async def read_until(self, separator: bytes) -> bytes:
+        return await self.reader.readuntil(separator)
 
     async def write(self, data: bytes) -> None:
         for start in range(0, len(data), MAX_PAYLOAD):

@@ -6,6 +6,8 @@ from functools import partial
 from devices.simulator.phone import SYSTEM_PID, Process
 from devices.simulator.ui.widgets import alert
 
+TOMBSTONE = "/data/tombstones/tombstone_00"
+
 
 def java_crash(process: Process, exception: str, frames: list[str]) -> None:
     looper = "android.os.Looper.loop(Looper.java:294)"
@@ -33,8 +35,13 @@ def native_crash(process: Process, library: str, functions: list[str]) -> None:
             for n, f in enumerate(functions)
         ),
     ]
+    tombstone = "\n".join([*dump, "", "memory map (2 entries):", f"    7f10000-7f1ffff r-x {path}"])
+    if api >= 35:  # earlier, the shell may not read it
+        process.phone.files[TOMBSTONE] = tombstone.encode()
+    process.phone.dropbox.append(("SYSTEM_TOMBSTONE", tombstone))
     _log(process, pid, "F", "libc", signal)
     _log(process, process.phone.new_pid(), "F" if api >= 23 else "I", "DEBUG", "\n".join(dump))
+    _log(process, SYSTEM_PID, "E", "tombstoned", f"Tombstone written to: {TOMBSTONE}")
     _die(process)
 
 
@@ -46,6 +53,14 @@ def hang(process: Process) -> None:
         text = (
             f"ANR in {process.name} ({process.component()})\nPID: {process.pid}\nReason: {reason}"
         )
+        threads = (
+            f"----- pid {process.pid} at {process.phone.log.now():%F %T} -----\n"
+            f'Cmd line: {process.name}\n\n"main" prio=5 tid=1 Runnable\n'
+            f"  at {process.name}.search.Index.rebuild(Index.kt:77)\n"
+        )
+        if process.phone.api < 28:
+            process.phone.files["/data/anr/traces.txt"] = threads.encode()
+        process.phone.dropbox.append(("data_app_anr", f"Process: {process.name}\n\n{threads}"))
         delay = process.phone.spec.log_delay
         process.phone.log.write(SYSTEM_PID, "E", "ActivityManager", text, "system", delay)
         message = f"{process.package.label} isn't responding"

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -32,6 +32,9 @@ class Log:
         self._entries: list[Entry] = []
         self._readers: set[asyncio.Queue[Entry]] = set()
 
+    def event(self, pid: int, tag: str, *values: object) -> None:
+        self.write(pid, "I", tag, f"[{','.join(map(str, values))}]", "events")
+
     def now(self) -> datetime:
         return datetime.fromtimestamp(time.time() + self._skew, UTC)
 
@@ -44,14 +47,17 @@ class Log:
         else:
             self._deliver(entry)
 
-    async def read(self, tail: int, *, follow: bool) -> AsyncIterator[Entry]:
+    async def read(
+        self, wanted: Callable[[Entry], bool], tail: int, *, follow: bool
+    ) -> AsyncIterator[Entry]:
         queue: asyncio.Queue[Entry] = asyncio.Queue()
-        for entry in self._entries[-tail:]:
+        for entry in list(filter(wanted, self._entries))[-tail:]:
             queue.put_nowait(entry)
         self._readers.add(queue)
         try:
             while follow or not queue.empty():
-                yield await queue.get()
+                if wanted(entry := await queue.get()):
+                    yield entry
         finally:
             self._readers.discard(queue)
 

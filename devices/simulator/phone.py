@@ -12,14 +12,17 @@ from typing import Any
 from PIL.Image import Image
 
 from devices.simulator.log import Log
+from devices.simulator.pipes import Service
 from devices.simulator.spec import MODEL, Spec
 from devices.simulator.ui import chrome, drawing
-from devices.simulator.ui.views import Display, Field, Window
+from devices.simulator.ui.views import Box, Display, Field, Window
 
 SYSTEM_PID = 1500
 LAUNCHER = "com.android.launcher3"
 TRANSITION_SECONDS = 0.3
 INPUT_TIMEOUT_SECONDS = 5
+TOAST_SECONDS = 2
+KEYBOARD_SECONDS = 6  # on a device whose keyboard is slow
 
 
 @dataclass
@@ -62,6 +65,10 @@ class Process:
     def press(self, key: str) -> None:
         """Any key that the system and the focused field have left to the app."""
 
+    def open_link(self, url: str) -> bool:
+        """Whether the app has a page for it."""
+        return False
+
     def later(self, seconds: float, action: Callable[[], None]) -> None:
         def if_alive() -> None:
             if self.phone.running.get(self.name) is self:
@@ -87,7 +94,10 @@ class Phone:
         } | ({"ro.product.cpu.abilist": "x86_64,x86"} if spec.api >= 21 else {})
         self.settings = {
             ("secure", "android_id"): secrets.token_hex(8),
+            ("secure", "default_input_method"): f"{chrome.KEYBOARD_PACKAGE}/.LatinIME",
             ("system", "accelerometer_rotation"): "1",
+            ("global", "wifi_on"): "1",
+            ("global", "airplane_mode_on"): "0",
             ("global", "window_animation_scale"): "1.0",
             ("global", "transition_animation_scale"): "1.0",
         }
@@ -102,6 +112,17 @@ class Phone:
         self.keyboard_wanted = False
         self.demo_clock: str | None = None
         self.last_tap: tuple[float, int, int] = 0, 0, 0
+        self.size = spec.width, spec.height
+        self.stale_sizes: list[tuple[int, int]] = []  # what the next dumps will wrongly say
+        self.pressed: Box | None = None  # under a finger
+        self.toast = self.last_toast = self.clipboard = ""
+        self.dropbox: list[tuple[str, str]] = []
+        self.listeners: dict[str, Service] = {}  # by the name that adb opens
+        self.programs: dict[str, asyncio.Task[None]] = {}  # by their command lines
+        self.automation_taken = False  # Android allows one client
+        self.glass: set[asyncio.Queue[str]] = set()  # each reader of getevent
+        self.redrawn = asyncio.Event()
+        self._resumed: tuple[Process, str] | None = None
         self.changed_at = self._switched_at = 0.0
         self._revision = 0
         self._windows = lru_cache(1)(self._build_windows)
@@ -115,6 +136,25 @@ class Phone:
     def changed(self) -> None:
         self.changed_at = time.monotonic()
         self._revision += 1
+        self.redrawn.set()
+
+    def show_toast(self, text: str) -> None:
+        def hide() -> None:
+            self.toast = ""
+            self.changed()
+
+        self.toast = self.last_toast = text
+        asyncio.get_running_loop().call_later(self.scaled(TOAST_SECONDS), hide)
+
+    def want_keyboard(self) -> None:
+        def show() -> None:
+            self.keyboard_wanted = self.focused is not None
+            self.changed()
+
+        if "slow_keyboard" in self.spec.quirks:
+            asyncio.get_running_loop().call_later(self.scaled(KEYBOARD_SECONDS), show)
+        elif "no_keyboard" not in self.spec.quirks:
+            show()
 
     def switched(self) -> None:
         """Another activity has come to the front."""
@@ -122,6 +162,7 @@ class Phone:
         self.log.write(
             SYSTEM_PID, "I", "ActivityManager", f"Displayed {self.component()}", "system"
         )
+        self._log_callbacks()
         self.changed()
 
     def launch(self, package: Package) -> None:
@@ -129,6 +170,9 @@ class Phone:
             process = self.running[package.name] = package.start(self, package)
             started = f"Start proc {process.pid}:{package.name}/u0a80 for activity"
             self.log.write(SYSTEM_PID, "I", "ActivityManager", started, "system")
+            self.log.event(
+                SYSTEM_PID, "am_proc_start", 0, process.pid, 10080, package.name, "activity"
+            )
         self.foreground, self.dialog = self.running[package.name], None
         self.switched()
 
@@ -136,7 +180,9 @@ class Phone:
         self.launch(self.packages[LAUNCHER])
 
     def kill(self, name: str) -> None:
-        if self.running.pop(name, None) is self.foreground:
+        if process := self.running.pop(name, None):
+            self.log.event(SYSTEM_PID, "am_proc_died", 0, process.pid, name)
+        if process is self.foreground:
             self.go_home()
 
     def clear(self, package: Package) -> None:
@@ -168,8 +214,22 @@ class Phone:
         locked = self.settings.get(("system", "accelerometer_rotation")) != "1"
         turns = self.settings.get(("system", "user_rotation"), "0") if locked else "0"
         rotation = int(turns) if turns in ("1", "2", "3") else 0
-        size = self.spec.width, self.spec.height
-        return Display(size[::-1] if rotation % 2 else size, self.spec.dpi, rotation, self.api)
+        return Display(
+            self.size[::-1] if rotation % 2 else self.size,
+            self.spec.dpi,
+            rotation,
+            self.api,
+            font_scale=float(self.settings.get(("system", "font_scale"), 1)),
+            dark=self.settings.get(("secure", "ui_night_mode")) == "2",
+        )
+
+    @property
+    def is_secure(self) -> bool:
+        return "secure" in self.spec.quirks and not self.foreground.package.system
+
+    @property
+    def is_spinning(self) -> bool:
+        return any(view.icon == "spinner" for w in self.windows() for view in w.root.walk())
 
     @property
     def keyboard_showing(self) -> bool:
@@ -190,10 +250,20 @@ class Phone:
 
     def _moment(self) -> tuple[int, str, bool, int]:
         now = time.monotonic()
-        spinning = any(view.icon == "spinner" for w in self.windows() for view in w.root.walk())
         caret = self.focused is not None and now % 1 < 0.5
         clock = self.demo_clock or f"{self.log.now():%H:%M}"
-        return self._revision, clock, caret, int(now * 360) % 360 if spinning else 0
+        return self._revision, clock, caret, int(now * 360) % 360 if self.is_spinning else 0
+
+    def _log_callbacks(self) -> None:
+        prefix = "wm" if self.api >= 30 else "am"
+        name, _, activity = self.foreground.component().partition("/")
+        activity = name + activity if activity.startswith(".") else activity
+        before, self._resumed = self._resumed, (self.foreground, activity)
+        if before == self._resumed:
+            return
+        if before and self.running.get(before[0].name) is before[0]:
+            self.log.event(before[0].pid, f"{prefix}_on_paused_called", 0, before[1])
+        self.log.event(self.foreground.pid, f"{prefix}_on_resume_called", 0, activity)
 
     def _build_windows(self, revision: int) -> list[Window]:
         windows = self.foreground.windows(self.display)
@@ -203,5 +273,7 @@ class Phone:
         overlay = [] if self.windows()[0].picture else chrome.bars(self.display, clock)
         if self.keyboard_showing:
             overlay.append(chrome.keyboard(self.display))
+        if self.toast:
+            overlay.append(chrome.toast(self.display, self.toast))
         canvas = drawing.Canvas(self.display, self.focused, caret, spin)
-        return canvas.draw(self.windows(), overlay)
+        return canvas.draw(None if self.is_secure else self.windows(), overlay, self.pressed)

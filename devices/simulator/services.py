@@ -1,24 +1,14 @@
-"""What can be opened on adbd: `shell`, `exec` and `sync`."""
+"""What can be opened on adbd: `shell`, `exec`, `sync`, and whatever listens on the device."""
 
 import struct
-from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Protocol
 
 from devices.simulator.phone import Phone
+from devices.simulator.pipes import Pipe, Service
 from devices.simulator.shell import run_script
 
 OLD_MAX_SERVICE_LENGTH = 1024
 SYNC_CHUNK = 64 * 1024
-
-
-class Pipe(Protocol):
-    async def read(self, size: int) -> bytes: ...
-
-    async def write(self, data: bytes) -> None: ...
-
-
-Service = Callable[[Pipe], Awaitable[None]]
 
 
 def find_service(phone: Phone, name: str) -> Service | None:
@@ -26,12 +16,15 @@ def find_service(phone: Phone, name: str) -> Service | None:
     kind, *options = head.split(",")
     if phone.api < 24 and (options or len(name) > OLD_MAX_SERVICE_LENGTH):
         return None
+    if kind in ("tcp", "localabstract"):
+        return phone.listeners.get(name)
     if kind == "sync":
         return partial(_sync, phone)
     if kind == "shell" and "v2" in options:
         return partial(_shell_v2, phone, script)
     if kind == "shell" or (kind == "exec" and phone.api >= 21):
-        return partial(_shell, phone, script, kind == "shell" and phone.api < 24)
+        pty = kind == "shell" and (phone.api < 24 or "pty" in options)
+        return partial(_shell, phone, script, pty)
     return None
 
 
@@ -72,6 +65,8 @@ async def _sync(phone: Phone, pipe: Pipe) -> None:
                 chunks.append(message[1])
             if not path.startswith(("/sdcard/", "/data/local/tmp/")):
                 return await reply(b"FAIL", b"Read-only file system")
+            if "full_storage" in phone.spec.quirks:
+                return await reply(b"FAIL", b"No space left on device")
             phone.files[path.rpartition(",")[0]] = b"".join(chunks)
             await reply(b"OKAY")
         elif kind == b"RECV" and content is not None:

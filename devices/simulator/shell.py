@@ -3,13 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from devices.simulator.commands import activities, dumpsys, packages, screen, system
+from devices.simulator.commands import (
+    activities,
+    dumpsys,
+    hardware,
+    packages,
+    programs,
+    screen,
+    system,
+)
 from devices.simulator.commands.call import Call, Command, FailedError, Write
 from devices.simulator.phone import Phone
 
-COMMANDS: dict[str, Command] = (
-    system.COMMANDS | packages.COMMANDS | activities.COMMANDS | screen.COMMANDS | dumpsys.COMMANDS
-)
+COMMANDS: dict[str, Command] = {
+    name: command
+    for group in (activities, dumpsys, hardware, packages, programs, screen, system)
+    for name, command in group.COMMANDS.items()
+}
 
 _PART = re.compile(r"""'([^']*)'|"([^"$`\\]*)"|\\(.)|(\$\?|[^\s;'"\\$`|&<>()*#~]+)""", re.S)
 _TOKEN = re.compile(rf"(?:{_PART.pattern})+|\S", re.S)
@@ -20,7 +30,9 @@ async def run_script(phone: Phone, script: str, out: Write, err: Write) -> int:
     try:
         for tokens in list(_commands(script)):
             name, *args = (_expanded(token, status) for token in tokens)
-            status = await _run(Call(phone, name, args, out), err)
+            class_path = name.removeprefix("CLASSPATH=") if name.startswith("CLASSPATH=") else ""
+            name = args.pop(0) if class_path and args else name
+            status = await _run(Call(phone, name, args, out, class_path), err)
     except SyntaxError as error:
         await err(f"/system/bin/sh: syntax error: '{error.msg}' unexpected\n".encode())
         return 1

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -15,6 +15,18 @@ MODEL = "Simulated device"
 SHORTEST_SIDE_DP = 240
 
 Side = Annotated[int, Meta(ge=240, le=4096)]
+# Ways in which real devices let their users down. docs/devices.md describes each.
+Quirk = Literal[
+    "broken_encoder",
+    "small_encoder",
+    "stale_size",
+    "full_storage",
+    "secure",
+    "stutter",
+    "slow_keyboard",
+    "no_keyboard",
+    "endless_animation",
+]
 
 
 class Spec(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,6 +38,7 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True):
     time_scale: Annotated[float, Meta(ge=0.01, le=10)] = 0.1  # applies to every wait
     clock_skew: Annotated[float, Meta(ge=-1e9, le=1e9)] = 0  # seconds ahead of the host
     log_delay: Annotated[float, Meta(ge=0, le=60)] = 0  # seconds by which a crash's lines lag
+    quirks: frozenset[Quirk] = frozenset()
 
 
 def parse_spec(text: str) -> Spec:
@@ -37,6 +50,8 @@ def parse_spec(text: str) -> Spec:
         folder = Path(str(options["app"])).expanduser().absolute()
         options["app"] = str(folder)
         options.setdefault("size", "{}x{}".format(*read_run(folder).size))
+    if "quirks" in options:
+        options["quirks"] = str(options["quirks"]).lower().split("+")
     if "size" in options:
         if not (size := re.fullmatch(r"(\d+) *[xX×] *(\d+)", str(options.pop("size")))):
             raise BadInputError(f"In “{text}”, write the size like 1080x2400.")

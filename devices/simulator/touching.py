@@ -20,14 +20,15 @@ def tap(phone: Phone, x: int, y: int) -> None:
     again = time.monotonic() - then < DOUBLE_TAP_SECONDS and there == [x, y]
     phone.last_tap = time.monotonic(), x, y
     window = phone.windows()[-1]
-    views = list(_under(phone, (x, y)))
+    views = list(under(phone, (x, y)))
     if not views and window.on_outside:
         window.on_outside()
     for view in views:
         if view.key:
             return type_text(phone, view.key) if len(view.key) == 1 else press(phone, view.key)
         if view.field:
-            phone.focused, phone.keyboard_wanted = view.field, True
+            phone.focused = view.field
+            phone.want_keyboard()
         if action := (again and view.on_double_click) or view.on_click:
             action()
         if view.field or action:
@@ -37,7 +38,7 @@ def tap(phone: Phone, x: int, y: int) -> None:
 
 def stroke(phone: Phone, start: Place, end: Place, ms: int, *, held: bool) -> None:
     across, down = ((to - at) / phone.display.scale for at, to in zip(start, end, strict=True))
-    views = list(_under(phone, start))
+    views = list(under(phone, start))
     if math.hypot(across, down) <= SLOP_DP:
         pressed = next((view.on_long_click for view in views if view.on_long_click), None)
         if not (pressed and (held or ms >= LONG_PRESS_MS)):
@@ -63,6 +64,8 @@ def press(phone: Phone, key: str) -> None:
         (window.on_outside or phone.changed)()
     elif key == "BACK":
         phone.foreground.back()
+    elif key == "PASTE":
+        type_text(phone, phone.clipboard)
     elif key == "DEL" and phone.focused:
         phone.focused.text = phone.focused.text[:-1]
     elif key in ("ENTER", "TAB") and phone.focused:
@@ -80,13 +83,15 @@ def press(phone: Phone, key: str) -> None:
 
 
 def type_text(phone: Phone, text: str) -> None:
+    if "stutter" in phone.spec.quirks:  # an app that is busy drops some of a burst of keys
+        text = "".join(character for place, character in enumerate(text, 1) if place % 3)
     if phone.focused:
         phone.focused.text += text
     phone.foreground.press("TEXT")
     phone.changed()
 
 
-def _under(phone: Phone, place: Place) -> Iterator[View]:
+def under(phone: Phone, place: Place) -> Iterator[View]:
     """From the topmost view down."""
     display = phone.display
     x, y = ((pixel + 0.5) / display.scale for pixel in place)

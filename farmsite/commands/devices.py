@@ -8,10 +8,29 @@ from sessions import farm
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "action", nargs="?", choices=["setup"], help="setup fetches scrcpy's server, and checks it"
+    )
     add_json_option(parser)
 
 
 def run(options: argparse.Namespace) -> Exit:
+    return _set_up(options) if options.action else _list(options)
+
+
+def _set_up(options: argparse.Namespace) -> Exit:
+    file = farm.catalogue().scrcpy
+    if file.problem:
+        progress("Fetching scrcpy's server…")
+        file.download()
+    if options.json:
+        print_json({"path": str(file.path), "sha256": file.sha256})
+    else:
+        print(f"scrcpy's server is at {file.path}, and its SHA-256 is right.")
+    return Exit.FINE
+
+
+def _list(options: argparse.Namespace) -> Exit:
     holders = leases.holders()
     devices = [
         (device, holders.get(device.identity or "")) for device in farm.catalogue().listings()

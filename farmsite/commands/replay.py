@@ -40,6 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="do not ask before first wiping the app's data on an attached device",
     )
+    parser.add_argument(
+        "--bug-report", action="store_true", help="take Android's full bug report after a crash"
+    )
     add_json_option(parser)
 
 
@@ -56,7 +59,12 @@ def run(options: argparse.Namespace) -> Exit:
         for _ in range(options.repeat):
             rounds.append(
                 start_replays(
-                    source, options.on, actor=following.actor(), mode=options.mode, apks=options.apk
+                    source,
+                    options.on,
+                    actor=following.actor(),
+                    mode=options.mode,
+                    apks=options.apk,
+                    bug_reports=options.bug_report,
                 )
             )
             following.follow(rounds[-1], each_step=True)

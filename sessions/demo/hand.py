@@ -9,6 +9,7 @@ from devices.android.hierarchy import Node
 from devices.control.interfaces import Snapshot
 from devices.errors import TapdeckError
 from sessions import jobs
+from sessions.log.conditions import Condition
 from sessions.models import Session
 from sessions.recording import messages
 from sessions.recording.recorder import recorder_of
@@ -79,13 +80,18 @@ class Hand:
 
     @property
     def size(self) -> tuple[int, int]:
-        geometry = self.screen.window.geometry
-        return geometry.width, geometry.height
+        return self.screen.window.geometry.size
+
+    def impose(self, condition: Condition) -> None:
+        self.step(messages.Imposed(condition))
 
     def step(self, *sent: messages.Message) -> None:
+        self.awaiting_step(lambda: self.send(*sent))
+
+    def awaiting_step(self, act: Callable[[], object]) -> None:
         self.wait_for(lambda: self.screen and self._saved_steps(), "the app")
         before = self._saved_steps()
-        self.send(*sent)
+        act()
         self.wait_for(lambda: self._saved_steps() > before, "a step to be saved")
 
     def send(self, *sent: messages.Message) -> None:

@@ -7,8 +7,21 @@ from msgspec import Struct
 from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Hierarchy, Node
 from devices.control.interfaces import Pointer
+from sessions.log.conditions import Condition
 
-Gesture = Literal["tap", "double_tap", "long_press", "swipe", "scroll", "drag"]
+Gesture = Literal[
+    "tap",
+    "double_tap",
+    "long_press",
+    "swipe",
+    "scroll",
+    "drag",
+    "pinch_in",
+    "pinch_out",
+    "multi_touch",
+]
+SWEEPS = ("swipe", "scroll")
+MULTI_FINGER = ("pinch_in", "pinch_out", "multi_touch")
 
 KEY_NAMES = {
     "APP_SWITCH": "Recents",
@@ -31,7 +44,7 @@ class Target(Struct, frozen=True):
     class_name: str
     resource_id: str = ""
     label: str = ""
-    sure: bool = True  # false if the widget was moving when it was touched
+    sure: bool = True  # false if it was moving, or was read before the previous step
 
     @classmethod
     def of(cls, node: Node, *, sure: bool = True) -> Self:
@@ -46,11 +59,12 @@ class Target(Struct, frozen=True):
         return max(reversed(twins), key=lambda n: n.interactive or n.scrollable, default=None)
 
     def __str__(self) -> str:
+        name = self.resource_id.rpartition("/")[2].replace("_", " ")
+        # Only some dumps give a field's hint, so its id names it the same way on every device.
+        if self.class_name.endswith("EditText") and (name or not self.label):
+            return f"the {name.removesuffix(' field') or 'text'} field"
         if self.label:
             return _quoted(self.label)
-        name = self.resource_id.rpartition("/")[2].replace("_", " ")
-        if self.class_name.endswith("EditText"):
-            return f"the {name.removesuffix(' field') or 'text'} field"
         return f"the {name or self.class_name.rpartition('.')[2]}"
 
 
@@ -68,12 +82,15 @@ class Touch(Struct, frozen=True, tag="touch"):
     end: Point
     target: Target | None = None
     drop: Target | None = None  # what a drag ended on
+    hasty: bool = False  # it came before its screen could be captured, so its widget is unknown
 
     def __str__(self) -> str:
         verb = self.gesture.replace("_", " ").capitalize()
         place = str(self.target or f"({self.start.x}, {self.start.y})")
-        if self.gesture in ("swipe", "scroll"):
+        if self.gesture in SWEEPS:
             return f"{verb} {self._direction} on {place}"
+        if self.gesture in MULTI_FINGER:
+            return f"{verb} on {place}"
         return f"{verb} {place} to {self.drop}" if self.drop else f"{verb} {place}"
 
     @property
@@ -124,7 +141,7 @@ class Expect(Struct, frozen=True, tag="expect"):
         return f"Expect the text {_quoted(self.text)}"
 
 
-Action = Launch | Touch | TypeText | PressKey | Rotate | Expect
+Action = Launch | Touch | TypeText | PressKey | Rotate | Expect | Condition
 
 
 class Key(Struct, frozen=True, tag="key"):

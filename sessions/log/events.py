@@ -7,6 +7,7 @@ from uuid import UUID
 from msgspec import Struct
 
 from devices.android.geometry import Geometry, Rect
+from devices.android.vitals import Vitals
 from devices.control.interfaces import Profile, Window
 from sessions.log.actions import Action, Input
 from sessions.visual.results import Comparison
@@ -48,6 +49,8 @@ class Observation(Struct, frozen=True):
     hierarchy_problem: str = ""
     moving: tuple[Rect, ...] = ()
     masked: tuple[Rect, ...] = ()  # password fields, painted over in the pictures
+    toast: str = ""
+    overlays: tuple[Rect, ...] = ()  # where a toast may be showing
 
 
 class Decision(Struct, frozen=True):
@@ -71,6 +74,7 @@ class SessionStarted(Event, frozen=True, tag="session_started"):
     source: UUID | None = None
     source_steps: int = 0  # how many of the source's steps a replay covers
     mode: Mode | None = None
+    bug_reports: bool = False  # whether to take one when the app crashes
 
 
 class DeviceClaimed(Event, frozen=True, tag="device_claimed"):
@@ -87,6 +91,13 @@ class AppPulled(Event, frozen=True, tag="app_pulled"):
 
 class DeviceCleaned(Event, frozen=True, tag="device_cleaned"):
     done: tuple[str, ...]
+
+
+class ChannelsChosen(Event, frozen=True, tag="channels_chosen"):
+    """Why each of the two runs on its plain channel. Empty where it runs on the fast one."""
+
+    screen_and_input: str
+    hierarchy: str
 
 
 class SessionEnded(Event, frozen=True, tag="session_ended"):
@@ -148,6 +159,27 @@ class CrashDetected(StepEvent, frozen=True, tag="crash_detected"):
     dump: Digest
 
 
+class CrashSuspected(StepEvent, frozen=True, tag="crash_suspected"):
+    """The app crashed so soon into the next step that this one may be the cause."""
+
+    crashed_step: int
+
+
+class EvidenceSought(StepEvent, frozen=True, tag="evidence_sought"):
+    kind: Literal["tombstone", "thread dump", "bug report"]
+    content: Digest | None
+    suffix: str = "txt"
+    problem: str = ""  # why there is none
+
+
+class LifecycleObserved(StepEvent, frozen=True, tag="lifecycle_observed"):
+    changes: tuple[str, ...]
+
+
+class VitalsMeasured(StepEvent, frozen=True, tag="vitals_measured"):
+    vitals: Vitals
+
+
 class ScreensCompared(StepEvent, frozen=True, tag="screens_compared"):
     expected: Observation
     comparison: Comparison
@@ -158,6 +190,7 @@ AnyEvent = (
     | DeviceClaimed
     | AppPulled
     | DeviceCleaned
+    | ChannelsChosen
     | SessionEnded
     | RevealTried
     | WidgetSought
@@ -167,5 +200,9 @@ AnyEvent = (
     | ScreenObserved
     | LogCaptured
     | CrashDetected
+    | CrashSuspected
+    | EvidenceSought
+    | LifecycleObserved
+    | VitalsMeasured
     | ScreensCompared
 )

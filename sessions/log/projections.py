@@ -55,6 +55,8 @@ def _apply_to_session(session: Session, row: StoredEvent) -> None:
             session.app_data = msgspec.to_builtins(event.app)
         case events.DeviceCleaned():
             session.cleaning, session.state = event.done, Session.State.RUNNING
+        case events.ChannelsChosen():
+            session.channels = msgspec.to_builtins(event)
         case events.SessionEnded():
             session.state, session.reason, session.ended_at = event.outcome, event.reason, row.at
             session.bad_input = event.bad_input
@@ -88,5 +90,6 @@ def _save(step: Step) -> None:
     step.verdict = record.verdict or ""
     step.explanation = record.explanation
     step.thumbnail = screen.thumbnail if screen else ""
+    step.memory_kb = record.vitals.memory_kb if record.vitals else None
     step.data = msgspec.to_builtins(record)
     step.save()

@@ -19,6 +19,8 @@ def store(snapshot: Snapshot, secrets: Collection[str]) -> Observation:
     hierarchy = snapshot.hierarchy
     fields = redaction.secret_fields(hierarchy, secrets)
     masked = tuple(field.bounds for field in fields)
+    if not all(secret.isascii() for secret in secrets):  # pasted, so the clipboard may show it
+        masked += snapshot.overlays
     image = redaction.masked_image(snapshot, masked)
     xml = redaction.masked_xml(hierarchy, fields) if hierarchy else None
     return Observation(
@@ -29,6 +31,8 @@ def store(snapshot: Snapshot, secrets: Collection[str]) -> Observation:
         hierarchy_problem=snapshot.hierarchy_problem,
         moving=snapshot.moving,
         masked=masked,
+        toast=redaction.masked_text(snapshot.toast, secrets),
+        overlays=snapshot.overlays,
     )
 
 
@@ -55,7 +59,13 @@ def screen_of(observation: Observation, image: Image | None = None) -> Screen:
         image=_decoded(observation.screenshot) if image is None else image,
         hierarchy=hierarchy_of(observation),
         density=window.geometry.density,
-        masks=(*window.system_bars, *keyboard, *observation.moving, *observation.masked),
+        masks=(
+            *window.system_bars,
+            *keyboard,
+            *observation.moving,
+            *observation.masked,
+            *observation.overlays,
+        ),
     )
 
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from devices.android.vitals import Vitals
 from sessions.log import events
 from sessions.log.actions import Action, Input
 from sessions.log.events import Decision, Digest, Observation, Verdict
@@ -21,6 +22,11 @@ class StepRecord(Struct):
     reason: str = ""  # why it was abandoned
     logs: list[Digest] = []
     crashes: list[events.CrashDetected] = []
+    suspected_of: int | None = None  # the step on which a crash was filed
+    evidence: list[events.EvidenceSought] = []
+    toasts: list[str] = []
+    lifecycle: list[str] = []
+    vitals: Vitals | None = None
     expected: Observation | None = None
     comparison: Comparison | None = None
 
@@ -40,10 +46,19 @@ class StepRecord(Struct):
                 self.abandoned, self.reason = event.verdict, event.reason
             case events.ScreenObserved():
                 self.after, self.late_ms = event.observation, event.late_ms
+                self.toasts.extend(filter(None, [event.observation.toast]))
             case events.LogCaptured():
                 self.logs.append(event.lines)
             case events.CrashDetected():
                 self.crashes.append(event)
+            case events.CrashSuspected():
+                self.suspected_of = event.crashed_step
+            case events.EvidenceSought():
+                self.evidence.append(event)
+            case events.LifecycleObserved():
+                self.lifecycle.extend(event.changes)
+            case events.VitalsMeasured():
+                self.vitals = event.vitals
             case events.ScreensCompared():
                 self.expected, self.comparison = event.expected, event.comparison
 
@@ -58,6 +73,10 @@ class StepRecord(Struct):
         if self.ms is not None:
             found.append(Verdict.PASSED)
         return Verdict.worst(*found) if found else None
+
+    @property
+    def has_bug_report(self) -> bool:
+        return any(item.kind == "bug report" and item.content for item in self.evidence)
 
     @property
     def explanation(self) -> str:

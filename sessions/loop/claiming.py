@@ -14,12 +14,13 @@ from devices.errors import BadInputError
 from sessions import builds, farm
 from sessions.jobs import Run
 from sessions.log.events import App, AppPulled, DeviceClaimed, DeviceCleaned
+from sessions.loop.rig import Rig
 
 RETRY_SECONDS = 0.25
 
 
 @contextmanager
-def cleaned_device(run: Run) -> Iterator[tuple[Device, App]]:
+def cleaned_device(run: Run) -> Iterator[Rig]:
     app = run.started.app
     with (
         farm.catalogue().open(run.started.device) as device,
@@ -31,9 +32,12 @@ def cleaned_device(run: Run) -> Iterator[tuple[Device, App]]:
         if not apks:
             app = _installed(run, device, Path(folder))
         journal = settings.TAPDECK_HOME / "device-settings"
-        with cleaned(device, app.package, apks, app.external_paths, journal) as done:
+        with (
+            cleaned(device, app.package, apks, app.external_paths, journal) as (conditions, done),
+            device.channels.fast(),
+        ):
             run.writer.append(DeviceCleaned(tuple(done)))
-            yield device, app
+            yield Rig(device, conditions, app)
 
 
 @contextmanager

@@ -2,19 +2,22 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
 
 from devices.android.crashes import Crash, crashes_in_log
+from devices.android.lifecycle import TAGS, Lifecycle
 from devices.android.logcat import LogLine
 from devices.control.logs import LogTail
 from sessions.crashes.attribution import StepClock
 from sessions.crashes.signature import signature
 from sessions.log import blobs
-from sessions.log.events import CrashDetected, Event, LogCaptured
+from sessions.log.events import CrashDetected, CrashSuspected, Event, LifecycleObserved, LogCaptured
 from sessions.log.redaction import masked_text
 from sessions.log.scribe import Scribe
+from sessions.loop import crash_evidence
+from sessions.loop.rig import Rig
 
 RECENT_LINES = 5000  # a dump must fit, among the lines of every other process
 DUMP_SECONDS = 5.0  # a native dump follows its “Fatal signal” line, but sometimes never comes
@@ -22,18 +25,22 @@ LINES_PER_BLOB = 2000
 
 
 class LogWatch:
-    def __init__(self, tail: LogTail, package: str, scribe: Scribe) -> None:
+    def __init__(self, tail: LogTail, rig: Rig, scribe: Scribe, *, bug_reports: bool) -> None:
         self.clock = StepClock()
         self.crashes = 0
         self._tail = tail
-        self._package = package
+        self._device = rig.device
+        self._package = rig.app.package
+        self._lifecycle = Lifecycle(rig.app.package)
+        self._bug_reports = bug_reports
         self._scribe = scribe
         self._recent: deque[LogLine] = deque(maxlen=RECENT_LINES)
         self._unfiled: list[LogLine] = []
         self._seen: set[tuple[str, int | None]] = set()
 
-    def begin(self, step: int) -> None:
-        self.clock.begin(step, self._tail.mark())
+    def begin(self, step: int, sent_at: float | None) -> None:
+        at = self._tail.mark()
+        self.clock.begin(step, at if sent_at is None else at - (time.monotonic() - sent_at))
 
     def look(self) -> None:
         """Report any new crash in what has arrived so far."""
@@ -48,13 +55,15 @@ class LogWatch:
         for crash in self._new_crashes():
             self._seen.add(_identity(crash))
             self.crashes += 1
-            self._scribe.compose(partial(self._detected, self.clock.culprit(crash), crash))
+            self._report(self.clock.culprit(crash), crash)
         self.file_lines()
 
-    def await_crash(self, seconds: float, *, known: int) -> None:
+    def await_crash(self, seconds: float, *, known: int, unless: Callable[[], bool]) -> None:
         deadline = time.monotonic() + seconds
         while self.crashes == known and time.monotonic() < deadline:
             self._tail.wait(0.25)
+            if unless():
+                return
             self.look()
 
     def catch_up(self) -> None:
@@ -65,7 +74,18 @@ class LogWatch:
     def file_lines(self) -> None:
         lines, self._unfiled = self._unfiled, []
         for step, group in groupby(lines, lambda line: self.clock.step_at(line.at)):
-            self._scribe.compose(partial(self._captured, step, [line.raw for line in group]))
+            self._scribe.compose(partial(self._captured, step, list(group)))
+
+    def _report(self, step: int, crash: Crash) -> None:
+        self._scribe.compose(partial(self._detected, step, crash))
+        if suspect := self.clock.suspect(crash):
+            self._scribe.write(CrashSuspected(suspect, step))
+        if crash.kind != "java":
+            self._scribe.write(
+                crash_evidence.full_dump(self._device, step, crash, self._scribe.secrets)
+            )
+        if self._bug_reports:
+            self._scribe.write(crash_evidence.bug_report(self._device, step))
 
     def _read(self) -> bool:
         lines = self._tail.take()
@@ -85,8 +105,11 @@ class LogWatch:
             and (crash.at is None or crash.at >= self.clock.starts[0])
         ]
 
-    def _captured(self, step: int, lines: list[str]) -> Iterator[Event]:
-        yield LogCaptured(step, blobs.put(self._masked("\n".join(lines) + "\n").encode()))
+    def _captured(self, step: int, lines: list[LogLine]) -> Iterator[Event]:
+        if text := "".join(f"{line.raw}\n" for line in lines if line.tag not in TAGS):
+            yield LogCaptured(step, blobs.put(self._masked(text).encode()))
+        if changes := tuple(filter(None, map(self._lifecycle.describe, lines))):
+            yield LifecycleObserved(step, changes)
 
     def _detected(self, step: int, crash: Crash) -> Iterator[Event]:
         yield CrashDetected(

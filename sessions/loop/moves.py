@@ -3,24 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from devices.android.geometry import Geometry, Point
-from devices.control.device import Device
+from devices.android.geometry import Point
 from devices.control.interfaces import Pointer
-from sessions.log.actions import (
-    Action,
-    Expect,
-    Input,
-    Key,
-    Launch,
-    PressKey,
-    Rotate,
-    Touch,
-    TypeText,
-)
+from sessions.log.actions import Action, Input, Key, PressKey, Touch
 
 TAP_MS = 50
-SCROLL_MS = 500  # slow enough that a list follows the finger and is not flung
-SCROLL_POINTS = 8
+SCROLL_MS = 120
+SCROLL_POINTS = 6
+REST_MS = 100  # a finger that rests before it lifts does not fling a list
 
 
 @dataclass(frozen=True)
@@ -28,21 +18,7 @@ class Move:
     action: Action
     inputs: tuple[Input, ...] = ()
     secret_value: str = field(default="", repr=False)
-
-    def send(self, device: Device, geometry: Geometry) -> None:
-        match action := self.action:
-            case Launch():
-                device.apps.launch(action.package, action.activity)
-            case Touch():
-                device.input.touch(pointers_in(self.inputs), geometry)
-            case TypeText():
-                device.input.type(self.secret_value if action.secret else action.text)
-            case PressKey():
-                device.input.press([action.key] * action.times)
-            case Rotate():
-                device.rotate(action.rotation)
-            case Expect():
-                pass
+    sent_at: float | None = None  # when it began, if a person's hand has already done it
 
 
 def pointers_in(inputs: Sequence[Input]) -> list[Pointer]:
@@ -66,7 +42,23 @@ def scroll(start: Point, end: Point) -> Move:
             start.y + (end.y - start.y) * index // SCROLL_POINTS,
             SCROLL_MS * index // SCROLL_POINTS,
         )
-        for index in range(1, SCROLL_POINTS)
+        for index in range(1, SCROLL_POINTS + 1)
     ]
-    pointers = Pointer("down", *start, 0), *path, Pointer("up", *end, SCROLL_MS)
+    pointers = Pointer("down", *start, 0), *path, Pointer("up", *end, SCROLL_MS + REST_MS)
     return Move(Touch("scroll", start, end), pointers)
+
+
+def finger_ends(pointers: Sequence[Pointer]) -> tuple[list[Point], list[Point]]:
+    """Where each finger first came down, and where it last was."""
+    starts: dict[int, Point] = {}
+    for pointer in pointers:
+        starts.setdefault(pointer.finger, pointer.point)
+    return list(starts.values()), list({p.finger: p.point for p in pointers}.values())
+
+
+def midpoints(pointers: Sequence[Pointer]) -> tuple[Point, Point]:
+    start, end = (
+        Point(sum(p.x for p in points) // len(points), sum(p.y for p in points) // len(points))
+        for points in finger_ends(pointers)
+    )
+    return start, end

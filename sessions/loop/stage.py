@@ -1,27 +1,30 @@
 """The loop: next action → aim → send → settle → observe → append."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Protocol
 
-from devices.control.device import Device
-from devices.control.interfaces import UNANSWERED, Snapshot
-from devices.control.settling import changed_regions, settle
+from devices.adb.connection import SilenceError
+from devices.control.interfaces import InputChannel, Snapshot
+from devices.control.logs import LogTail
+from devices.control.settling import OvertakenError, has_changed, look, settle
 from devices.errors import DeviceError, UnsupportedInputError
 from sessions.jobs import Run
 from sessions.log import events
-from sessions.log.actions import Expect, PressKey
-from sessions.log.events import App, Event
+from sessions.log.actions import Expect
+from sessions.log.events import Event
 from sessions.log.scribe import Scribe
+from sessions.loop import symptoms
 from sessions.loop.claiming import cleaned_device
 from sessions.loop.feed import Feed, broadcasting
 from sessions.loop.log_watch import LogWatch
 from sessions.loop.moves import Move, press
+from sessions.loop.rig import Rig
+from sessions.loop.vitals import VitalsWatch
 
 LATE_LOG_SECONDS = 8.0
 PROMPT_SECOND_LOOKS = 3
-MOVING_MARGIN_DP = 48  # a spinner or a clock strays beyond where a few frames saw it move
-TROUBLE_DIALOGS = ("Application Error", "Application Not Responding")
 
 
 class Source(Protocol):
@@ -36,54 +39,58 @@ class Source(Protocol):
 
 def conduct(run: Run, source: Source) -> None:
     with (
-        cleaned_device(run) as (device, app),
-        device.open_log() as tail,
-        broadcasting(run.stream, device) as feed,
+        cleaned_device(run) as rig,
+        rig.device.open_log() as tail,
+        broadcasting(run.stream, rig.device) as feed,
+        closing(Scribe(run.writer)) as scribe,
+        closing(Stage(run, rig, scribe, tail, feed)) as stage,
     ):
-        scribe = Scribe(run.writer)
-        log = LogWatch(tail, app.package, scribe)
-        try:
-            stage = Stage(run, device, app, scribe, log, feed)
-            for move in source.moves(stage):
-                try:
-                    stage.perform(move)
-                except DeviceError as error:
-                    source.failed(stage, move, error)
-            stage.note_observation()
-            log.catch_up()
-        finally:
-            scribe.close()
+        for move in source.moves(stage):
+            try:
+                stage.perform(move)
+            except DeviceError as error:
+                source.failed(stage, move, error)
+        stage.note_observation()
+        stage.log.catch_up()
 
 
 class Stage:
     """A cleaned device, the latest look at it, and the steps taken so far."""
 
-    def __init__(
-        self, run: Run, device: Device, app: App, scribe: Scribe, log: LogWatch, feed: Feed
-    ) -> None:
+    def __init__(self, run: Run, rig: Rig, scribe: Scribe, tail: LogTail, feed: Feed) -> None:
         self.run = run
-        self.device = device
-        self.app = app
+        self.device = rig.device
+        self.app = rig.app
         self.scribe = scribe
-        self.log = log
-        self.feed = feed
+        self.log = LogWatch(tail, rig, scribe, bug_reports=run.started.bug_reports)
         self.step = 0  # the last one that was performed or abandoned
-        self.snapshot = Snapshot(device.screen.capture(), device.window(), hierarchy=None)
+        self.snapshot = Snapshot(rig.device.capture(), rig.device.window(), hierarchy=None)
+        self.fresh = True  # false when an input has come since the snapshot
+        # Whether a person has done something before that moment which is not yet a step.
+        self.overtaken_before: Callable[[float], bool] = lambda moment: False
+        self._rig = rig
+        self._feed = feed
+        self._vitals = VitalsWatch(rig, scribe)
+        self._channels: events.ChannelsChosen | None = None
+        self._carrier: InputChannel | None = None  # of the inputs since the last look
         self._first_action_at: float | None = None
-        self._settled_at = time.monotonic()
+        self.acted_at = self._settled_at = time.monotonic()
         self._unnoted: tuple[Snapshot, int] | None = None
+        self._foreseen: Snapshot | None = None
         self._second_looks = 0
-        self._crashes_before_step = 0
+        self._adopt(self.snapshot)
+
+    def close(self) -> None:
+        self._vitals.close()
 
     def perform(self, move: Move) -> None:
         """Take the next step."""
-        step, before = self.step + 1, self.snapshot
+        step, before, crashes = self.step + 1, self.snapshot, self.log.crashes
         self.note_observation()
-        self.log.file_lines()
-        self.log.begin(step)
-        self._crashes_before_step = self.log.crashes
-        self._first_action_at = self._first_action_at or time.monotonic()
-        ms = round((time.monotonic() - self._first_action_at) * 1000)
+        self.log.begin(step, move.sent_at)
+        began = move.sent_at or time.monotonic()
+        self._first_action_at = self._first_action_at or began
+        ms = round((began - self._first_action_at) * 1000)
         try:
             self.send(move)
         except UnsupportedInputError:
@@ -98,35 +105,62 @@ class Stage:
                 yield events.InputSent(step, item, before.window.geometry)
 
         self.scribe.compose(performed)
-        if not isinstance(move.action, Expect):
-            self.look()
-        self._settled_at, self._second_looks = time.monotonic(), 0
-        self._unnoted = self.snapshot, 0
-        self.note_observation()
-        if self._app_seems_hung():
-            self._provoke_report()
-        elif self._app_seems_hurt(before, move):
-            self.log.await_crash(LATE_LOG_SECONDS, known=self._crashes_before_step)
+        self.log.file_lines()
+        self._second_looks = 0
+        foreseen, self._foreseen = self._foreseen, None
+        if foreseen:
+            self._adopt(foreseen)
+        if foreseen or isinstance(move.action, Expect) or self.look():
+            self._settled_at, self._unnoted = time.monotonic(), (self.snapshot, 0)
+            self.note_observation()
+            self._vitals.measure(step)
+            self._check_health(before, move, crashes)
 
     def send(self, move: Move) -> None:
         """Send inputs, once, and only while the device is ours."""
         self.scribe.check()
-        if self.run.writer.grant:
-            self.run.writer.grant.renew()
-        move.send(self.device, self.snapshot.window.geometry)
+        if isinstance(move.action, Expect):
+            return
+        self.fresh = False
+        if move.sent_at is None:
+            if self.run.writer.grant:
+                self.run.writer.grant.renew()
+            self._carrier = self.device.input
+            self._rig.send(move, self._carrier, self.snapshot.window.geometry)
+            self.acted_at = time.monotonic()
 
-    def look(self) -> None:
-        self.snapshot = settle(self.device)
-        self.feed.show(self.snapshot.image)
-        self.log.look()
+    def look(self) -> bool:
+        """False if a person's next input came first, and the snapshot stays as it was."""
+        carrier, self._carrier = self._carrier, None
+        try:
+            snapshot = self._settled()
+        except OvertakenError:
+            return False
+        if carrier:
+            carrier.confirm()
+        if self.overtaken_before(snapshot.taken_at):
+            return False
+        self._adopt(snapshot)
+        self._read_log()
+        return True
+
+    def foresee(self, snapshot: Snapshot) -> None:
+        """The screen after the next step, which a person has already taken, was seen in time."""
+        self._foreseen = snapshot
+
+    def look_regardless(self) -> None:
+        """At once, though a person is still at work. It counts as no step's outcome."""
+        self._adopt(look(self.device))
+        self.fresh = False
 
     def observe_again(self) -> None:
         """The screen went on changing after the last step, so what it shows now counts."""
-        self.look()
+        if not self.look():
+            return
         self._unnoted = self.snapshot, round((time.monotonic() - self._settled_at) * 1000)
         self._second_looks += 1
         # A slideshow would fill the disk, so its later looks are stored only when we move on.
-        if self._second_looks <= PROMPT_SECOND_LOOKS:
+        if self._second_looks <= PROMPT_SECOND_LOOKS or self.snapshot.toast:
             self.note_observation()
 
     def note_observation(self) -> None:
@@ -141,46 +175,44 @@ class Stage:
 
     def is_stale(self) -> bool:
         """Whether the screen has changed since the last look, other than where it was moving."""
-        snapshot, image = self.snapshot, self.device.screen.capture()
-        self.feed.show(image)
-        self.log.look()
-        nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
-        carets = [node.bounds for node in nodes if node.editable and node.focused]
-        margin = snapshot.window.geometry.pixels(MOVING_MARGIN_DP)
-        restless = [*carets, *(region.grown(margin) for region in snapshot.moving)]
-        return any(
-            all(region.intersection(change) != change for region in restless)
-            for change in changed_regions(snapshot.image, image, snapshot.window)
-        )
+        self._read_log()
+        return not self.fresh or has_changed(self.device, self.snapshot)
 
-    def _app_seems_hung(self) -> bool:
-        silent = self.snapshot.hierarchy_problem == UNANSWERED
-        return silent and _shows(self.snapshot, self.app.package)
+    def is_overtaken(self) -> bool:
+        return self.overtaken_before(time.monotonic())
 
-    def _provoke_report(self) -> None:
-        """Android reports a hang only once an input goes unanswered, so send a harmless one."""
-        self.send(probe := press("SHIFT_LEFT"))
-        self.scribe.write(events.RevealTried(self.step, probe.action, probe.inputs))
-        self.observe_again()
-        if self.snapshot.hierarchy is None or (self.snapshot.window.focus or "").startswith(
-            TROUBLE_DIALOGS
-        ):
-            self.log.await_crash(LATE_LOG_SECONDS, known=self._crashes_before_step)
+    def _settled(self) -> Snapshot:
+        arguments = self.device, self.snapshot.window, self.acted_at, self.is_overtaken
+        try:
+            return settle(*arguments)
+        except SilenceError:
+            raise
+        except DeviceError:  # looking changes nothing, and a device that dropped may be back
+            return settle(*arguments)
 
-    def _app_seems_hurt(self, before: Snapshot, move: Move) -> bool:
-        """A crash can show on the screen well before its lines reach the log."""
-        window, package = self.snapshot.window, self.app.package
-        if self.log.crashes > self._crashes_before_step:
-            return False
-        if (window.focus or "").startswith(TROUBLE_DIALOGS) and window.focus != before.window.focus:
-            return package in (window.focus or "")
-        was_in_front = self.step == 1 or _shows(before, package)
-        if was_in_front and not _shows(self.snapshot, package):
-            return not isinstance(move.action, PressKey) and not self.device.apps.is_running(
-                package
+    def _adopt(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.fresh = snapshot, True
+        self._feed.show(snapshot.image)
+        channels = self.device.channels
+        chosen = events.ChannelsChosen(channels.mirror.problem, channels.automator.problem)
+        if chosen != self._channels:
+            self._channels = chosen
+            self.scribe.write(chosen)
+
+    def _read_log(self) -> None:
+        if not self.is_overtaken():  # or a crash would be put on the step before its own
+            self.log.look()
+
+    def _check_health(self, before: Snapshot, move: Move, crashes: int) -> None:
+        if symptoms.seems_hung(self.snapshot, self.app.package):
+            # Android reports a hang only once an input goes unanswered, so send a harmless one.
+            self.send(probe := press("SHIFT_LEFT"))
+            self.scribe.write(events.RevealTried(self.step, probe.action, probe.inputs))
+            self.observe_again()
+            hurt = self.snapshot.hierarchy is None or symptoms.shows_trouble(self.snapshot)
+        else:
+            hurt = self.log.crashes == crashes and symptoms.seems_hurt(
+                self.device, self.app.package, before, move.action, self.snapshot
             )
-        return False
-
-
-def _shows(snapshot: Snapshot, package: str) -> bool:
-    return (snapshot.window.activity or "").startswith(f"{package}/")
+        if hurt:
+            self.log.await_crash(LATE_LOG_SECONDS, known=crashes, unless=self.is_overtaken)

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from sessions.log.conditions import Condition
+
 MAX_TEXT = 10_000
 
 Pixels = Annotated[int, Meta(ge=-20_000, le=20_000)]
@@ -14,11 +16,12 @@ Size = tuple[Pixels, Pixels]  # of the screen that the person was looking at
 
 
 class Pointed(Struct, frozen=True, tag="pointer"):
-    phase: Literal["down", "move", "up", "cancel"]
+    phase: Literal["down", "move", "up"]
     x: Pixels
     y: Pixels
     size: Size
     t: Millis
+    finger: Annotated[int, Meta(ge=0, le=9)] = 0
 
 
 class Wheeled(Struct, frozen=True, tag="wheel"):
@@ -52,8 +55,22 @@ class Expected(Struct, frozen=True, tag="expect"):
     text: Text | None = None
 
 
+class Imposed(Struct, frozen=True, tag="condition"):
+    condition: Condition
+
+
+class BugReportWanted(Struct, frozen=True, tag="bug_report"):
+    pass
+
+
+class LetGo(Struct, frozen=True, tag="let_go"):
+    """The page has gone, perhaps with a finger still down."""
+
+
 class Finished(Struct, frozen=True, tag="finish"):
     pass
 
 
-Message = Pointed | Wheeled | Keyed | Pasted | Pressed | Expected | Finished
+RawInput = Pointed | Wheeled | Keyed | Pasted
+Request = Pressed | Expected | Imposed | BugReportWanted
+Message = RawInput | Request | LetGo | Finished

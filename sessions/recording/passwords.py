@@ -20,19 +20,22 @@ class Passwords:
             self._field_ids.add(field.resource_id)
         return bool(field and (field.password or field.resource_id in self._field_ids))
 
-    def begin(self, stage: Stage, field: Node, text: str) -> Move:
+    def begin(self, stage: Stage, field: Node, text: str, sent_at: float | None) -> Move:
         """A step that types `text` and records neither it nor its keystrokes."""
         name = self._secrets.unused_name(field.resource_id)
         self._keep(stage, name, text)
         self._latest = stage.step + 1, name
-        return Move(TypeText(secret=name, target=Target.of(field)), secret_value=text)
+        return Move(
+            TypeText(secret=name, target=Target.of(field)), secret_value=text, sent_at=sent_at
+        )
 
     def extend(self, stage: Stage, move: Move) -> bool:
         """A pause or a correction must not split a password in two, so this adds no step."""
         if self._latest is None or self._latest[0] != stage.step:
             return False
         name = self._latest[1]
-        value = self._secrets.stored()[name]
+        if (value := self._secrets.stored().get(name)) is None:
+            return False
         match move.action:
             case TypeText(text=text):
                 value += text
@@ -44,6 +47,13 @@ class Passwords:
         self._keep(stage, name, value)
         stage.observe_again()
         return True
+
+    def touched_in(self, stage: Stage, field: Node, sent_at: float | None) -> Move | None:
+        """Keys touched on the device itself give no text. They are one step, with no value."""
+        if self._latest and self._latest[0] == stage.step:
+            return None
+        self._latest = stage.step + 1, self._secrets.unused_name(field.resource_id)
+        return Move(TypeText(secret=self._latest[1], target=Target.of(field)), sent_at=sent_at)
 
     def withdraw(self, stage: Stage) -> None:
         """The step that `begin` made could not be sent."""

@@ -2,11 +2,13 @@
 
 from msgspec.structs import replace
 
-from devices.android.geometry import Point
+from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Node
 from devices.control.interfaces import Snapshot
-from sessions.log.actions import Target, Touch
+from sessions.log.actions import SWEEPS, Target, Touch
 from sessions.replay.scrolling import scrolls_sideways
+
+ANOTHER_SCREEN = 0.2  # the share of it that has changed
 
 
 def widget_under(snapshot: Snapshot, point: Point) -> Node | None:
@@ -33,17 +35,25 @@ def focused_field(snapshot: Snapshot) -> Node | None:
     return next((n for n in reversed(nodes) if n.focused and (n.editable or n.password)), None)
 
 
-def targeted(touch: Touch, snapshot: Snapshot) -> Touch:
+def targeted(touch: Touch, snapshot: Snapshot, changes: list[Rect] | None, fresh: bool) -> Touch:
+    """`changes` are those between the snapshot and the touch, or None if nothing can tell."""
     node = widget_under(snapshot, touch.start)
+    if touch.gesture in SWEEPS and node:
+        node = _scrolled_by(touch, node, snapshot) or node
+    if changes is None:
+        elsewhere = not fresh
+    else:
+        changed = sum(region.area for region in changes)
+        elsewhere = changed > ANOTHER_SCREEN * snapshot.window.geometry.bounds.area
+    if elsewhere and touch.gesture not in SWEEPS:
+        return replace(touch, hasty=True)
     if node is None:
         return touch
-    if touch.gesture in ("swipe", "scroll"):
-        node = _scrolled_by(touch, node, snapshot) or node
     dropped_on = widget_under(snapshot, touch.end) if touch.gesture == "drag" else None
-    moving = any(region.contains(touch.start) for region in snapshot.moving)
+    unsteady = any(region.contains(touch.start) for region in (*snapshot.moving, *(changes or ())))
     return replace(
         touch,
-        target=Target.of(node, sure=not moving),
+        target=Target.of(node, sure=fresh and not (unsteady or elsewhere)),
         drop=Target.of(dropped_on) if dropped_on and dropped_on is not node else None,
     )
 

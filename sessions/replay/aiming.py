@@ -8,7 +8,16 @@ from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Node
 from devices.control.interfaces import Pointer, Snapshot, Window
 from sessions.log import screens
-from sessions.log.actions import Expect, Launch, PressKey, Target, Touch, TypeText
+from sessions.log.actions import (
+    MULTI_FINGER,
+    SWEEPS,
+    Expect,
+    Launch,
+    PressKey,
+    Target,
+    Touch,
+    TypeText,
+)
 from sessions.log.events import Decision, Verdict, WidgetSought
 from sessions.log.steps import StepRecord
 from sessions.loop import moves
@@ -37,7 +46,9 @@ class ExactAim:
             case Touch():
                 return self.touch(action)
             case TypeText():
-                return Move(self.typing(action), tuple(self.recorded.inputs))
+                # Touches on another device's keyboard are not what we send.
+                keys = (item for item in self.recorded.inputs if not isinstance(item, Pointer))
+                return Move(self.typing(action), tuple(keys))
             case PressKey():
                 return Move(self.key(action), tuple(self.recorded.inputs))
             case Expect():
@@ -102,8 +113,7 @@ class ExactAim:
     ) -> Move:
         aimed = Touch(
             touch.gesture,
-            pointers[0].point,
-            pointers[-1].point,
+            *moves.midpoints(pointers),
             target=Target.of(node) if node else None,
             drop=Target.of(drop) if drop else None,
         )
@@ -119,7 +129,7 @@ class AdaptiveAim(ExactAim):
         if touch.target is None:
             return self._blind_touch(touch)
         recorded_bounds = touch.target.bounds
-        sweeps = touch.gesture in ("swipe", "scroll")
+        sweeps = touch.gesture in SWEEPS
 
         def approach(node: Node, snapshot: Snapshot) -> Point | None:
             point = recorded_bounds.carry(touch.start, node.bounds)
@@ -128,6 +138,12 @@ class AdaptiveAim(ExactAim):
             return retracing.reachable_point(node, point, snapshot)
 
         node, start = self.find(touch.target, approach)
+        if touch.gesture in MULTI_FINGER:
+            recorded = pointers_in(self.recorded.inputs)
+            spread = retracing.spread(
+                recorded, touch.start, recorded_bounds, start, node.bounds, self.now.geometry.bounds
+            )
+            return self.touching(touch, spread, node)
         if sweeps or (touch.gesture == "drag" and touch.drop is None):
             return self.touching(touch, self.scaled(recorded_bounds, node.bounds), node)
         recorded = pointers_in(self.recorded.inputs)
@@ -171,11 +187,16 @@ class AdaptiveAim(ExactAim):
         pointers = self.scaled(source, onto)
         node = widget_under(self.stage.snapshot, pointers[0].point)
         knew_its_widgets = self.recorded.before and self.recorded.before.hierarchy
-        if touch.gesture not in ("swipe", "scroll") and knew_its_widgets and node:
+        if touch.hasty and source != onto:
+            reason = (
+                "The recorded touch came before its screen was captured, so its widget is unknown."
+            )
+            raise AbandonedError(Verdict.DIVERGED, reason)
+        if touch.gesture not in SWEEPS and knew_its_widgets and node and not touch.hasty:
             reason = f"The recorded touch was on no widget, but would hit {Target.of(node)} here."
             raise AbandonedError(Verdict.DIVERGED, reason)
         reason = f"No widget was recorded, so the touch keeps its place {place}."
-        confidence = 1.0 if source == onto else BLIND_CONFIDENCE
+        confidence = 1.0 if source == onto and node is None else BLIND_CONFIDENCE
         self.stage.scribe.write(
             WidgetSought(self.stage.step + 1, Decision(None, confidence, reason))
         )

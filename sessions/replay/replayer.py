@@ -1,21 +1,28 @@
 """An earlier session as the source of the loop's actions."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from devices.android.hierarchy import Hierarchy
+from devices.android.hierarchy import Hierarchy, Node
 from devices.errors import DeviceError, UnsupportedInputError
 from sessions.jobs import StoppedError
 from sessions.log import screens
-from sessions.log.actions import Expect, TypeText
+from sessions.log.actions import Action, Expect, Touch, TypeText
 from sessions.log.events import Event, Mode, ScreensCompared, StepAbandoned, Verdict
 from sessions.log.steps import StepRecord
 from sessions.loop.moves import Move
 from sessions.loop.stage import Stage
+from sessions.recording.targeting import focused_field
 from sessions.replay.aiming import AdaptiveAim, ExactAim, UnneededError
+from sessions.replay.read_back import ensure_typed
 from sessions.replay.seeking import GRACE_SECONDS, PATIENCE_SECONDS, AbandonedError, Seeker
 from sessions.visual.comparison import compare
+
+# Android's own thresholds.
+DOUBLE_TAP_SECONDS = 0.32
+DOUBLE_TAP_SLOP_DP = 100
 
 
 class Replayer:
@@ -26,6 +33,7 @@ class Replayer:
         self._index = 0  # of the recorded step in hand, counted from 1
         self._unjudged: StepRecord | None = None  # performed, and not yet compared
         self._sent_at = 0.0
+        self._last_action: Action | None = None
         self._halt = ""  # why the remaining steps are skipped
         self._cancelled = False
 
@@ -38,7 +46,10 @@ class Replayer:
                     self._abandon(stage, Verdict.SKIPPED, self._halt, show_screen=False)
                 elif move := self._prepare(stage, recorded):
                     self._unjudged, self._sent_at = recorded, time.monotonic()
+                    field = focused_field(stage.snapshot)
                     yield move
+                    if field and isinstance(move.action, TypeText) and not self._halt:
+                        self._read_back(stage, move, field, recorded)
             if self._cancelled:
                 raise StoppedError
             if not self._halt:
@@ -53,6 +64,15 @@ class Replayer:
         self._unjudged = None
         self._abandon(stage, Verdict.ERROR, reason)
         self._halt = f"Step {self._index} met an error."
+
+    def _read_back(self, stage: Stage, move: Move, field: Node, recorded: StepRecord) -> None:
+        try:
+            ensure_typed(self._seeker(stage), move, field, recorded)
+        except AbandonedError as why:
+            self._abandon(stage, why.verdict, str(why))
+            self._halt = f"The replay stopped at step {self._index}."
+        except DeviceError as error:
+            self.failed(stage, move, error)
 
     def _prepare(self, stage: Stage, recorded: StepRecord) -> Move | None:
         try:
@@ -78,6 +98,7 @@ class Replayer:
             self._abandon(stage, Verdict.SKIPPED, self._halt, show_screen=False)
         else:
             self._judge(stage)
+            self._keep_taps_apart(stage, move)
             if isinstance(move.action, TypeText) and move.action.secret:
                 return replace(move, secret_value=self._secrets[move.action.secret])
             return move
@@ -92,16 +113,28 @@ class Replayer:
             if stage.is_stale():
                 stage.observe_again()
 
+    def _keep_taps_apart(self, stage: Stage, move: Move) -> None:
+        """We are quicker than a person, and two taps on one spot would become a double tap."""
+        last, self._last_action = self._last_action, move.action
+        if isinstance(last, Touch) and isinstance(move.action, Touch):
+            near = stage.snapshot.window.geometry.pixels(DOUBLE_TAP_SLOP_DP)
+            if math.dist(last.start, move.action.start) < near:
+                time.sleep(max(0, stage.acted_at + DOUBLE_TAP_SECONDS - time.monotonic()))
+
     def _await_late_changes(self, stage: Stage) -> None:
-        """Where the recorded screen filled in after it had settled, give this one the time to."""
-        if not (self._unjudged and self._unjudged.late_ms):
+        """This device may be slower than the recorded one, so give its screen time to fill in."""
+        if not (self._unjudged and (expected := self._unjudged.after)):
             return
-        expected = _words(screens.hierarchy_of(self._unjudged.after))
-        seconds = min(self._unjudged.late_ms / 1000 + GRACE_SECONDS, PATIENCE_SECONDS)
-        if not _resembles(_words(stage.snapshot.hierarchy), expected):
-            for _ in self._seeker(stage).changes(seconds):
-                if _resembles(_words(stage.snapshot.hierarchy), expected):
-                    break
+        words = _words(screens.hierarchy_of(expected))
+
+        def is_ready() -> bool:
+            window = stage.snapshot.window
+            lacks_keyboard = expected.window.keyboard and not window.keyboard
+            return not lacks_keyboard and _resembles(_words(stage.snapshot.hierarchy), words)
+
+        if not is_ready():
+            seconds = min(self._unjudged.late_ms / 1000 + GRACE_SECONDS, PATIENCE_SECONDS)
+            any(is_ready() for _ in self._seeker(stage).changes(seconds))
 
     def _seeker(self, stage: Stage) -> Seeker:
         return Seeker(stage, before_first_move=lambda: self._judge(stage))
@@ -149,4 +182,4 @@ def _words(hierarchy: Hierarchy | None) -> set[str]:
 
 def _resembles(words: set[str], expected: set[str]) -> bool:
     """Half is enough, since a smaller screen shows fewer of the same rows."""
-    return 2 * len(words & expected) > len(expected)
+    return 2 * len(words & expected) > len(expected) or not expected

@@ -27,6 +27,21 @@ def shifted(
     return _redrawn(pointers, place, now.bounds)
 
 
+def spread(
+    pointers: Sequence[Pointer], middle: Point, was: Rect, onto: Point, now: Rect, screen: Rect
+) -> list[Pointer]:
+    """Several fingers around a new middle. Both axes shrink alike, so a pinch keeps its factor."""
+    scale = min(now.width / max(1, was.width), now.height / max(1, was.height))
+
+    def place(point: Point) -> Point:
+        return Point(
+            onto.x + round((point.x - middle.x) * scale),
+            onto.y + round((point.y - middle.y) * scale),
+        )
+
+    return _redrawn(pointers, place, screen)
+
+
 def bent(pointers: Sequence[Pointer], end: Point, screen: Rect) -> list[Pointer]:
     """The same start, with the path pulled over so that it finishes at `end`."""
     first, last = pointers[0].point, pointers[-1].point

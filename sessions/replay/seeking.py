@@ -19,6 +19,7 @@ GRACE_SECONDS = 1.0  # a still screen may yet change by itself, so we do not dis
 POLL_SECONDS = 0.1
 MAX_SCROLLS = 30  # forward; twice as many back
 MAX_CONTAINERS = 2
+REST_LOOKS = 3
 
 
 class AbandonedError(Exception):
@@ -52,7 +53,7 @@ class Seeker:
         """Raises AbandonedError, after putting what it saw on record."""
         try:
             for _ in self._attempts(quarry, reveal):
-                if found := self._sight(quarry):
+                if found := self._sight_at_rest(quarry):
                     return found
                 if self.stage.log.crashes:
                     raise AbandonedError(Verdict.SKIPPED, "The app crashed before this step.")
@@ -70,6 +71,10 @@ class Seeker:
         self.stage.scribe.write(RevealTried(self.stage.step + 1, move.action, move.inputs))
         self.stage.look()
 
+    def note(self, move: Move) -> None:
+        """A move of the replay's own that finished the last step."""
+        self.stage.scribe.write(RevealTried(self.stage.step, move.action, move.inputs))
+
     def close_keyboard(self) -> None:
         # Back leaves the screen if the keyboard has gone since we looked, so ask again.
         if self.stage.snapshot.window.keyboard and self.stage.device.window().keyboard:
@@ -81,12 +86,20 @@ class Seeker:
         while time.monotonic() < deadline and not stage.log.crashes:
             stage.run.pause(POLL_SECONDS)
             if stage.is_stale() or stage.snapshot.hierarchy is None:
-                stage.look() if self._moved else stage.observe_again()
+                self._look()
                 yield
+
+    def _look(self) -> None:
+        if self._moved:
+            self.stage.look()
+        else:
+            self.stage.observe_again()
 
     def _attempts(self, quarry: Quarry, reveal: bool) -> Iterator[None]:
         """Yields each time that there is something new to look at."""
         began = time.monotonic()
+        if self.stage.device.channels.mirror.running and self.stage.is_stale():
+            self._look()  # the video tells us for nothing
         yield
         if reveal and self.sighted() and self.stage.snapshot.window.keyboard:
             self.close_keyboard()
@@ -133,6 +146,21 @@ class Seeker:
         if counterpart and counterpart.scrollable:
             return [counterpart]
         return scrolling.scrollables(live, sideways=sideways)[:MAX_CONTAINERS]
+
+    def _sight_at_rest(self, quarry: Quarry) -> tuple[Node, Point] | None:
+        """The rest of the screen may move for ever, as long as the widget keeps its place."""
+        found = self._sight(quarry)
+        for _ in range(REST_LOOKS):
+            if not (
+                found
+                and any(r.intersection(found[0].bounds).area for r in self.stage.snapshot.moving)
+            ):
+                break
+            self._look()
+            bounds, found = found[0].bounds, self._sight(quarry)
+            if found and found[0].bounds == bounds:
+                break
+        return found
 
     def _sight(self, quarry: Quarry) -> tuple[Node, Point] | None:
         snapshot = self.stage.snapshot

@@ -24,6 +24,7 @@ def start_replays(
     actor: str,
     mode: Mode = "adaptive",
     apks: Sequence[Path] = (),
+    bug_reports: bool = False,
 ) -> list[Session]:
     """Nothing starts unless everything can. Replaying a replay runs its recording again."""
     jobs.end_abandoned()
@@ -44,7 +45,10 @@ def start_replays(
     for device in devices:
         name = f"{recording.name} on {device}"
         run = Run(
-            SessionStarted("replay", name, device, app, recording.id, len(steps), mode), actor
+            SessionStarted(
+                "replay", name, device, app, recording.id, len(steps), mode, bug_reports
+            ),
+            actor,
         )
         replays.append(run.start(partial(conduct, run, Replayer(steps, mode, secrets))))
     return replays

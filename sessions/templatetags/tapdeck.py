@@ -12,3 +12,8 @@ def blob(digest: str, kind: str) -> str:
 @register.filter
 def seconds(ms: int) -> str:
     return f"{ms / 1000:.1f} s"
+
+
+@register.filter
+def megabytes(kb: int) -> str:
+    return f"{kb / 1024:.1f} MB"

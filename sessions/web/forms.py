@@ -1,5 +1,7 @@
-"""Forms that start sessions."""
+"""Forms that start sessions, or hand one a file."""
 
+import mimetypes
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,8 +13,11 @@ from django.core.files.uploadedfile import UploadedFile
 
 from devices.android.apk import read_apks
 from devices.errors import TapdeckError
+from devices.files import MEGABYTE
 from devices.providers.provider import Listing
 from sessions import farm
+from sessions.log import blobs
+from sessions.log.conditions import PushFile
 from sessions.models import Session
 from sessions.recording.starting import MAX_NAME_LENGTH, start_recording
 from sessions.replay.starting import start_replays
@@ -21,6 +26,8 @@ MODES = {
     "adaptive": "Finds each widget again, wherever this screen puts it.",
     "exact": "Sends the recorded touches with their recorded timing, scaled to the screen.",
 }
+MAX_PUSHED_BYTES = 512 * MEGABYTE
+MEDIA_FOLDERS = {"image": "Pictures", "video": "Movies", "audio": "Music"}
 
 
 class ApksInput(forms.FileInput):
@@ -106,13 +113,41 @@ class ReplayForm(StartForm):
     mode = forms.ChoiceField(
         choices=list(MODES.items()), initial="adaptive", widget=forms.RadioSelect
     )
+    bug_reports = forms.BooleanField(required=False)
 
     def start(self, source: Session, actor: str) -> list[Session]:
         data = self.cleaned_data
         with self.starting() as apks:
             self.require_consent(source.app.package, data["devices"])
-            return start_replays(source, data["devices"], actor=actor, mode=data["mode"], apks=apks)
+            return start_replays(
+                source,
+                data["devices"],
+                actor=actor,
+                mode=data["mode"],
+                apks=apks,
+                bug_reports=data["bug_reports"],
+            )
         return []
+
+
+class PushForm(forms.Form):
+    file = forms.FileField(allow_empty_file=True)
+
+    def clean_file(self) -> Any:
+        if self.cleaned_data["file"].size > MAX_PUSHED_BYTES:
+            raise forms.ValidationError(
+                f"It is past the limit of {MAX_PUSHED_BYTES // MEGABYTE} MB."
+            )
+        return self.cleaned_data["file"]
+
+    def stored(self) -> PushFile:
+        with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
+            path = _saved(self.cleaned_data["file"], Path(folder, "upload"))
+            digest = blobs.put_file(path)
+        # Shared storage refuses these characters, and the media scanner skips hidden files.
+        name = re.sub(r'^\.|[\x00-\x1f"*:<>?\\|]', "_", path.name)
+        kind = (mimetypes.guess_type(name)[0] or "").partition("/")[0]
+        return PushFile(digest, f"/sdcard/{MEDIA_FOLDERS.get(kind, 'Download')}/{name}")
 
 
 def _saved(upload: "UploadedFile[bytes]", folder: Path) -> Path:

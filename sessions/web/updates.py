@@ -6,11 +6,13 @@ from uuid import UUID
 from django.urls import reverse
 
 from devices.control.interfaces import Snapshot
+from devices.control.pixels import is_black
 from sessions import jobs
 from sessions.log import store
 from sessions.log.actions import Target
 from sessions.models import Session, Step
 
+BLACK = "The screen is black: it is off, or this app forbids screenshots (FLAG_SECURE)."
 Update = dict[str, Any]
 
 
@@ -29,6 +31,7 @@ def progress(stream: UUID, after: int) -> Update | None:
         "state": session.state,
         "live": session.is_live,
         "reason": session.reason,
+        "channels": session.channel_notices,
         "steps": [_step(step) for step in steps],
     }
 
@@ -41,7 +44,7 @@ def screen(snapshot: Snapshot | None) -> Update:
     return {
         "type": "screen",
         "settled": True,
-        "problem": snapshot.hierarchy_problem,
+        "problem": BLACK if is_black(snapshot.image) else snapshot.hierarchy_problem,
         "keyboard": snapshot.window.keyboard,
         "widgets": [
             {

@@ -1,8 +1,10 @@
+import { LiveScreen } from "./live-screen.js";
 import { SessionSocket, WAITING_FOR } from "./session-socket.js";
 
 class LiveReplay extends HTMLElement {
   connectedCallback() {
-    this.socket = new SessionSocket(this.getAttribute("session"), this.querySelector("canvas"));
+    this.socket = new SessionSocket(this.getAttribute("session"));
+    this.screen = new LiveScreen(this.getAttribute("session"), this.querySelector("canvas"));
     this.socket.on("lost", () => this.say("Reconnecting…"));
     this.socket.on("progress", ({ state, live, steps }) => {
       const latest = steps.findLast((step) => step.title);
@@ -19,11 +21,12 @@ class LiveReplay extends HTMLElement {
 
   disconnectedCallback() {
     this.socket.close();
+    this.screen.close();
   }
 
   /** For a replay that ended before any of its frames arrived. */
   showLast(step) {
-    if (!step || this.socket.size) return;
+    if (!step || this.screen.size) return;
     this.querySelector("canvas").replaceWith(Object.assign(new Image(), { src: step.thumbnail, alt: "" }));
   }
 

@@ -1,10 +1,14 @@
-import { DeviceInput } from "./device-input.js";
+import { relayConditions } from "./conditions.js";
+import { relayKeys } from "./device-keys.js";
+import { DeviceTouch } from "./device-touch.js";
+import { LiveScreen } from "./live-screen.js";
 import { SessionSocket, WAITING_FOR } from "./session-socket.js";
 
 const find = (selector) => document.querySelector(selector);
 const root = find("#recorder");
 const canvas = find("#screen");
-const socket = new SessionSocket(root.dataset.session, canvas);
+const socket = new SessionSocket(root.dataset.session);
+const picture = new LiveScreen(root.dataset.session, canvas);
 const rows = new Map();
 let screen = { settled: false };
 let pointer = null;
@@ -24,7 +28,7 @@ function showHover() {
   for (const [name, value] of Object.entries({ x, y, width: right - x, height: bottom - y })) {
     find("#overlay .target").setAttribute(name, value);
   }
-  if (screen.settled) say(widget?.name ?? (screen.problem || "Ready"));
+  if (screen.settled) say(screen.problem || (widget?.name ?? "Ready"));
 }
 
 function say(text) {
@@ -67,9 +71,11 @@ function showStep(step) {
   if (step.thumbnail) row.querySelector("img").src = step.thumbnail;
 }
 
-socket.on("frame", () => {
-  find(".glass").style.setProperty("--shape", socket.size[0] / socket.size[1]);
-  find("#overlay").setAttribute("viewBox", `0 0 ${socket.size.join(" ")}`);
+picture.on("frame", () => {
+  const box = `0 0 ${picture.size.join(" ")}`;
+  if (find("#overlay").getAttribute("viewBox") === box) return;
+  find(".glass").style.setProperty("--shape", picture.size[0] / picture.size[1]);
+  find("#overlay").setAttribute("viewBox", box);
 });
 socket.on("screen", (message) => {
   screen = message;
@@ -77,7 +83,10 @@ socket.on("screen", (message) => {
   say("Working…");
   showHover();
 });
-socket.on("progress", ({ state, live, steps }) => {
+socket.on("progress", ({ state, live, steps, channels }) => {
+  const slower = `Using a slower channel. ${channels.join(" ")}`;
+  Object.assign(find("#channels"), { textContent: slower, hidden: !channels.length });
+  if (steps.some((step) => step.verdict === "crashed")) find("#crashed").hidden = false;
   steps.filter((step) => step.title).forEach(showStep);
   if (state in WAITING_FOR) say(WAITING_FOR[state]);
   if (!live) location.replace(root.dataset.done);
@@ -89,19 +98,31 @@ socket.on("lost", () => {
 });
 
 if ("inControl" in root.dataset) {
-  new DeviceInput(canvas, {
-    send,
+  // Not since page load: times must keep rising when the page is reloaded.
+  const sendTimed = (event, message) => send({ ...message, t: Math.round(performance.timeOrigin + event.timeStamp) });
+  relayKeys(find("#keyboard"), sendTimed);
+  relayConditions(find("#conditions"), send, warn);
+  new DeviceTouch(canvas, {
+    send: sendTimed,
+    focus: () => find("#keyboard").focus(),
     claims: expect,
-    size: () => socket.size,
+    size: () => picture.size,
     hover(point) {
       pointer = point;
       showHover();
     },
-    trail: (points) => find("#overlay .path").setAttribute("points", points.map(({ x, y }) => `${x},${y}`).join(" ")),
+    trails(paths) {
+      const lines = paths.map((points) => `M${[points[0], ...points].map(({ x, y }) => `${x},${y}`).join(" ")}`);
+      find("#overlay .path").setAttribute("d", lines.join(""));
+    },
   });
   for (const button of document.querySelectorAll("[data-button]")) {
     button.addEventListener("click", () => send({ type: "button", button: button.dataset.button }));
   }
+  find("#bug-report").addEventListener("click", () => {
+    send({ type: "bug_report" });
+    find("#crashed").hidden = true;
+  });
   find("#finish").addEventListener("click", () => {
     send({ type: "finish" });
     say("Finishing…");

@@ -2,9 +2,15 @@
 
 import io
 import os
+import time
+from contextlib import ExitStack
 
 import pytest
+from platformdirs import user_data_path
 
+from devices.android.lifecycle import Lifecycle
+from devices.control.fast.server_file import ServerFile
+from devices.control.glass import touch_screens
 from devices.control.interfaces import Pointer
 from devices.control.settling import settle
 from devices.errors import DeviceError
@@ -12,27 +18,40 @@ from devices.providers.attached import Attached
 
 SETTINGS = "com.android.settings"
 # One on each side of every change in what Android prints or takes.
-LEVELS = [19, 21, 23, 26, 28, 29, 30, 33, 36]
+LEVELS = [19, 21, 23, 26, 28, 29, 30, 34, 36]
 
 
 def pytest_generate_tests(metafunc):
     serial = metafunc.config.getoption("--device")
     names = [serial] if serial else [f"sim:api={api},size=480x800,dpi=200" for api in LEVELS]
-    metafunc.parametrize("device", names, indirect=True, scope="module")
+    pairs = [(name, channel) for name in names for channel in ("plain", "fast")]
+    metafunc.parametrize("device", pairs, indirect=True, scope="module", ids="-".join)
 
 
 @pytest.fixture(scope="module")
 def device(request, catalogue):
-    provider = Attached() if request.config.getoption("--device") else catalogue
-    with provider.open(request.param) as device:
+    (name, channel), provider = request.param, catalogue
+    if request.config.getoption("--device"):
+        provider = Attached(ServerFile.official(user_data_path("tapdeck", appauthor=False)))
+    with provider.open(name) as device, ExitStack() as stack:
+        if channel == "fast":
+            stack.enter_context(device.channels.fast())
+            problems = {device.channels.mirror.problem, device.channels.automator.problem}
+            assert problems == {
+                "" if device.api >= 21 else "The fast channels need API 21 or later."
+            }
         yield device
+
+
+def after_input(device):
+    return settle(device, acted_at=time.monotonic())
 
 
 @pytest.fixture
 def in_settings(device):
     device.link.run("am", "force-stop", SETTINGS)
     device.apps.launch(SETTINGS, None)
-    yield settle(device)
+    yield after_input(device)
     device.input.press(["HOME"])
 
 
@@ -55,16 +74,16 @@ def test_a_tap_opens_a_page_and_back_returns(device, in_settings):
     point = rows[len(rows) // 2].bounds.centre
     tap = [Pointer("down", *point, 0), Pointer("up", *point, 50)]
     device.input.touch(tap, in_settings.window.geometry)
-    assert words(settle(device)) != words(in_settings)
+    assert words(after_input(device)) != words(in_settings)
     device.input.press(["BACK"])
-    assert words(settle(device))[:3] == words(in_settings)[:3]
+    assert words(after_input(device))[:3] == words(in_settings)[:3]
 
 
 def test_it_turns_on_its_side(device, in_settings):
     automatic = device.setting("system", "accelerometer_rotation")
     try:
         device.rotate(1)
-        turned = settle(device)
+        turned = after_input(device)
     finally:
         device.rotate(0)
         device.link.run("settings", "put", "system", "accelerometer_rotation", automatic)
@@ -100,3 +119,24 @@ def test_files_go_there_and_back_whole(device):
     assert copy.getvalue() == content
     with pytest.raises(DeviceError, match="refused"):
         device.link.pull(path, copy)
+
+
+def test_it_reports_memory_battery_and_a_touch_screen(device, in_settings):
+    vitals = device.vitals(SETTINGS)
+    assert vitals.memory_kb > 1000
+    assert 0 <= vitals.battery_percent <= 100
+    assert touch_screens(device.link)
+
+
+def test_its_event_log_tells_of_activities(device):
+    device.link.run("am", "force-stop", SETTINGS)
+    lifecycle, changes = Lifecycle(SETTINGS), []
+    with device.open_log() as tail:
+        device.apps.launch(SETTINGS, None)
+        for _ in range(100):
+            changes += filter(None, map(lifecycle.describe, tail.take()))
+            if any(change.endswith(" resumed") for change in changes):
+                break
+            time.sleep(0.1)
+    assert f"Process {SETTINGS} started" in changes
+    assert any(change.endswith(" resumed") for change in changes)

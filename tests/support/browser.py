@@ -25,7 +25,7 @@ class Tester:
     def point_at(self, name):
         def named():
             widgets = self.screen.get("widgets", []) if self.screen else []
-            return [widget for widget in widgets if name in widget["name"]]
+            return [widget for widget in widgets if name.lower() in widget["name"].lower()]
 
         for _ in range(600):
             if named() and (size := self.page.locator("#overlay").get_attribute("viewBox")):
@@ -34,9 +34,16 @@ class Tester:
         left, top, right, bottom = named()[-1]["bounds"]
         box = self.page.locator("#screen").bounding_box()
         scale = box["width"] / int(size.split()[2])
-        self.page.mouse.move(
-            box["x"] + (left + right) / 2 * scale, box["y"] + (top + bottom) / 2 * scale
-        )
+        place = box["x"] + (left + right) / 2 * scale, box["y"] + (top + bottom) / 2 * scale
+        self.page.mouse.move(*place)
+        return place
+
+    def sign_in(self):
+        self.tap("Email")
+        self.type("qa@example.com")
+        self.tap("Password")
+        self.type("tapdeck")
+        self.tap("Sign in")
 
     def does(self, act):
         """Acts, and waits until the page shows the step as saved and the screen as settled."""

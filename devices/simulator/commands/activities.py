@@ -1,4 +1,4 @@
-"""`am`, and `monkey` as a launcher."""
+"""`am`, `content`, and `monkey` as a launcher."""
 
 from devices.simulator.commands.call import Call, Command, FailedError
 
@@ -13,6 +13,24 @@ async def am(call: Call) -> str | None:
                 raise FailedError(f"Error: Activity class {{{component}}} does not exist.", 0)
             phone.launch(package)
             return f"Starting: Intent {{ cmp={component} }}"
+        case ["start", "-a", "android.intent.action.VIEW", "-d", url, name] if (
+            name in phone.packages
+        ):
+            phone.launch(phone.packages[name])
+            if not phone.foreground.open_link(url):
+                raise FailedError("Error: Activity not started, unable to resolve Intent", 0)
+            return f"Starting: Intent {{ dat={url} }}"
+        case ["kill", name]:
+            if phone.running.get(name) is not phone.foreground:
+                phone.kill(name)
+            return None
+        case ["broadcast", "-a", "android.intent.action.AIRPLANE_MODE", "--ez", "state", _]:
+            if phone.api >= 24:
+                raise FailedError("Security exception: Permission Denial", 255)
+            return "Broadcast completed: result=0"
+        case ["broadcast", "-a", "android.intent.action.MEDIA_SCANNER_SCAN_FILE", "-d", url]:
+            phone.log.write(phone.new_pid(), "D", "MediaScannerReceiver", f"Scanning {url}")
+            return "Broadcast completed: result=0"
         case ["force-stop", name]:
             phone.kill(name)
             return None
@@ -33,4 +51,10 @@ async def monkey(call: Call) -> str:
     return "Events injected: 1"
 
 
-COMMANDS: dict[str, Command] = {"am": am, "monkey": monkey}
+async def content(call: Call) -> str:
+    if call.option("--method", since=29) != "scan_volume":
+        raise call.misuse()
+    return "Result: Bundle[{}]"
+
+
+COMMANDS: dict[str, Command] = {"am": am, "content": content, "monkey": monkey}

@@ -20,6 +20,7 @@ class Call:
     name: str
     args: list[str]
     out: Write
+    class_path: str = ""
 
     def misuse(self) -> FailedError:
         return FailedError(f"Error: {self.name} does not take '{' '.join(self.args)}'")

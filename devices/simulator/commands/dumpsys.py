@@ -23,16 +23,33 @@ async def dumpsys(call: Call) -> str:
                 f"  *APP* UID 10080 ProcessRecord{{41e2 {a.pid}:{a.name}/u0a80}}" for a in running
             )
             return "\n".join(["ACTIVITY MANAGER RUNNING PROCESSES", *records])
+        case ["meminfo", "--local", name]:
+            if name not in phone.running:
+                return f"No process found for: {name}"
+            views = sum(
+                1 for w in phone.running[name].windows(phone.display) for _ in w.root.walk()
+            )
+            return f"** MEMINFO [{name}] **\n  TOTAL {38_000 + 210 * views} 0"
+        case ["dropbox"]:
+            return f"Drop box contents: {len(phone.dropbox)} entries"
+        case ["battery"]:
+            return "  USB powered: true\n  level: 87\n  scale: 100\n  temperature: 265"
+        case ["dropbox", "--print", tag]:
+            entries = (text for kind, text in phone.dropbox if kind == tag)
+            return "".join(
+                f"{'=' * 40}\n{phone.log.now():%F %T} {tag} (text)\n{e}\n" for e in entries
+            )
     raise FailedError(f"Can't find service: {' '.join(call.args)}", 0)
 
 
 def _displays(phone: Phone) -> Iterator[str]:
     spec, display = phone.spec, phone.display
     left, _, right, bottom = display.pixels(display.app_area)
+    size = phone.stale_sizes.pop() if phone.stale_sizes else display.size
     yield "WINDOW MANAGER DISPLAY CONTENTS (dumpsys window displays)"
     yield "  Display: mDisplayId=0"
     yield "    init={}x{} {}dpi cur={}x{} app={}x{}".format(
-        spec.width, spec.height, spec.dpi, *display.size, right - left, bottom
+        spec.width, spec.height, spec.dpi, *size, right - left, bottom
     )
     if phone.api >= 29:
         yield from _focus(phone)

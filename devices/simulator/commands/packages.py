@@ -1,4 +1,4 @@
-"""`pm`, and `cmd package`."""
+"""`pm` and `cmd`."""
 
 import zipfile
 from io import BytesIO
@@ -22,6 +22,14 @@ async def pm(call: Call) -> str | None:
         case ["clear", name]:
             phone.clear(_package(phone, name, "Failed"))
             return "Success"
+        case ["grant" | "revoke" as verb, name, permission] if phone.api >= 23:
+            granted = _package(phone, name, "Error: Unknown package").permissions
+            if permission != "android.permission.WRITE_EXTERNAL_STORAGE":
+                raise FailedError(
+                    f"java.lang.SecurityException: {name} has not requested {permission}"
+                )
+            (granted.add if verb == "grant" else granted.discard)(permission.rpartition(".")[2])
+            return None
         case ["uninstall", name]:
             phone.clear(_package(phone, name, "Failure [DELETE_FAILED_INTERNAL_ERROR]"))
             del phone.packages[name]
@@ -47,6 +55,18 @@ async def pm(call: Call) -> str | None:
 async def cmd(call: Call) -> str | None:
     if call.phone.api < 24:
         raise FailedError("/system/bin/sh: cmd: not found", 127)
+    settings = call.phone.settings
+    match call.args:
+        case ["uimode", "night", *wanted] if wanted in ([], ["yes"], ["no"]):
+            for mode in wanted:
+                settings["secure", "ui_night_mode"] = "2" if mode == "yes" else "1"
+                call.phone.changed()
+            return f"Night mode: {'yes' if call.phone.display.dark else 'no'}"
+        case ["connectivity", "airplane-mode", "enable" | "disable" as verb]:
+            call.needs(28)
+            settings["global", "airplane_mode_on"] = str(int(verb == "enable"))
+            call.phone.changed()
+            return None
     if not call.flag("package"):
         raise FailedError("cmd: Can't find service", 20)
     return await pm(call)

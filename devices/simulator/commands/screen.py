@@ -1,6 +1,7 @@
 """`input`, `screencap`, `uiautomator` and `wm`."""
 
 import asyncio
+import re
 import struct
 import time
 from io import BytesIO
@@ -15,6 +16,8 @@ QUIET_SECONDS, GIVE_UP_SECONDS = 1, 10
 async def input_(call: Call) -> None:
     phone = call.phone
     verb, *words = call.args or [""]
+    if "endless_animation" in phone.spec.quirks:  # it waits for windows to stop moving
+        await asyncio.sleep(phone.scaled(GIVE_UP_SECONDS))
     if verb == "text" and len(words) == 1:
         if not words[0].isascii():
             raise FailedError("java.lang.NullPointerException: Attempt to get length of null array")
@@ -40,6 +43,8 @@ async def input_(call: Call) -> None:
 
 
 async def screencap(call: Call) -> bytes | None:
+    if call.phone.is_secure and call.phone.api < 31:
+        raise FailedError("Capturing failed.")
     if call.flag("-p") or "".join(call.args).endswith(".png"):
         call.phone.picture().save(file := BytesIO(), "PNG", compress_level=1)
         data = file.getvalue()
@@ -57,6 +62,8 @@ async def uiautomator(call: Call) -> str:
     if call.args[:1] != ["dump"] or len(call.args) > 2:
         raise call.misuse()
     path = [*call.args, "/sdcard/window_dump.xml"][1]
+    if phone.automation_taken:
+        raise FailedError("Killed", 137)
     began = time.monotonic()
     while (
         wait := max(began, phone.changed_at) + phone.scaled(QUIET_SECONDS) - time.monotonic()
@@ -68,7 +75,8 @@ async def uiautomator(call: Call) -> str:
             phone.changed()
     if phone.is_blocked:
         raise FailedError("ERROR: null root node returned by UiTestAutomationBridge.", 0)
-    phone.files[path] = dump(phone.windows()[-1], phone.display, phone.focused).encode()
+    if "full_storage" not in phone.spec.quirks:
+        phone.files[path] = dump(phone.windows()[-1:], phone.display, phone.focused).encode()
     return f"UI hierchary dumped to: {path}"
 
 
@@ -78,6 +86,12 @@ async def wm(call: Call) -> str | None:
     match call.args:
         case ["size"]:
             return f"Physical size: {phone.spec.width}x{phone.spec.height}"
+        case ["size", size] if re.fullmatch(r"\d{3,4}x\d{3,4}", size):
+            phone.stale_sizes = [phone.display.size] * ("stale_size" in phone.spec.quirks)
+            width, height = map(int, size.split("x"))
+            phone.size = width, height
+            phone.changed()
+            return None
         case ["density"]:
             return f"Physical density: {phone.spec.dpi}"
         case [verb, "lock", "0" | "1" | "2" | "3" as turns] if verb == rotating and phone.api >= 29:

@@ -1,6 +1,11 @@
 """Properties, settings, files and the log."""
 
+import hashlib
+import io
+import zipfile
+
 from devices.simulator.commands.call import Call, Command, FailedError
+from devices.simulator.log import Entry
 
 
 async def echo(call: Call) -> bytes:
@@ -34,6 +39,7 @@ async def cat(call: Call) -> bytes:
 
 
 async def ls(call: Call) -> str:
+    call.flag("-t", since=24)
     return "\n".join(name for path in call.args for name in _found(call, path))
 
 
@@ -58,11 +64,34 @@ async def logcat(call: Call) -> None:
         raise FailedError("Unable to open log device '/dev/log/crash': No such file or directory")
     style = call.option("-v") or ("threadtime" if call.phone.api >= 23 else "brief")
     tail, once = call.option("-T", since=21), call.flag("-d")
+    tags, call.args = (call.args, []) if call.flag("-s") else ([], call.args)
     if call.args or style not in ("threadtime", "brief") or not (tail or "0").isdecimal():
         raise call.misuse()
-    async for entry in call.phone.log.read(int(tail or 0), follow=not once):
-        if entry.buffer in buffers or not buffers:
-            await call.out(entry.format(style).encode())
+
+    def wanted(entry: Entry) -> bool:
+        in_buffers = entry.buffer in buffers if buffers else entry.buffer != "events"
+        return in_buffers and (entry.tag in tags or not tags)
+
+    async for entry in call.phone.log.read(wanted, int(tail or 0), follow=not once):
+        await call.out(entry.format(style).encode())
+
+
+async def toybox(call: Call) -> str:
+    if not call.flag("md5sum", since=23):
+        raise call.misuse()
+    return f"{hashlib.md5(await cat(call)).hexdigest()}  {call.args[0]}"
+
+
+async def bugreport(call: Call) -> str:
+    return f"== dumpstate: {call.phone.log.now():%F %T}\n{(await getprop(call)).decode()}"
+
+
+async def bugreportz(call: Call) -> str:
+    call.needs(24)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("bugreport.txt", await bugreport(call))
+    call.phone.files[path := "/bugreports/bugreport.zip"] = file.getvalue()
+    return f"OK:{path}"
 
 
 def _under(call: Call, path: str) -> list[str]:
@@ -76,5 +105,18 @@ def _found(call: Call, path: str) -> list[str]:
 
 
 COMMANDS: dict[str, Command] = {
-    command.__name__: command for command in (echo, getprop, settings, cat, ls, rm, log, logcat)
+    command.__name__: command
+    for command in (
+        echo,
+        getprop,
+        settings,
+        cat,
+        ls,
+        rm,
+        log,
+        logcat,
+        toybox,
+        bugreport,
+        bugreportz,
+    )
 }

@@ -1,7 +1,8 @@
-"""The system's own parts of the screen, which no dump shows."""
+"""The system's own parts of the screen, which are no part of an app's dump."""
 
 from devices.simulator.ui.views import INK, PAPER, Display, View
 
+KEYBOARD_PACKAGE = "com.android.inputmethod.latin"
 KEY_ROWS = [[*"qwertyuiop"], [*"asdfghjkl"], [*"zxcvbnm", "DEL"], [*"@, .", "ENTER"]]
 KEY_FACES = {"DEL": "del", "ENTER": "enter", " ": "space"}
 BUTTONS = {"BACK": "triangle", "HOME": "circle", "APP_SWITCH": "square"}
@@ -35,3 +36,8 @@ def keyboard(display: Display) -> View:
                 View("", spot, text=face, key=key, fill=PAPER, radius=6, size=15, centre=True)
             )
     return View("", display.keyboard, "", keys, fill="#dfe3e8")
+
+
+def toast(display: Display, text: str) -> View:
+    box = display.app_area.row(-104, 44).centred(220, 44)
+    return View("", box, text=text, fill=INK, colour=PAPER, radius=22, size=14, centre=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 
 import font_roboto
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 from devices.simulator.ui.icons import icon_mask, rounded_mask
 from devices.simulator.ui.views import (
@@ -31,9 +31,15 @@ class Canvas:
         self._spin = spin
         self._image = Image.new("RGBA", display.size, PAPER)
 
-    def draw(self, windows: Sequence[Window], overlay: Sequence[View]) -> Image.Image:
+    def draw(
+        self, windows: Sequence[Window] | None, overlay: Sequence[View], pressed: Box | None
+    ) -> Image.Image:
+        """Without windows, it is what an app that forbids screenshots looks like."""
         screen = self._display.box
-        for window in windows:
+        if windows is None:
+            self._image.paste("#000000", (0, 0, *self._display.size))
+            overlay = overlay[:2]  # only the bars
+        for window in windows or ():
             if window.picture:
                 with Image.open(window.picture) as captured:
                     self._image = captured.resize(self._display.size).convert("RGBA")
@@ -43,6 +49,10 @@ class Canvas:
             self._view(window.root, screen)
         for view in overlay:
             self._view(view, screen)
+        if pressed:
+            self._dim(pressed)
+        if self._display.dark and windows:
+            return ImageChops.invert(self._image.convert("RGB")).convert("RGBA")
         return self._image
 
     def _view(self, view: View, clip: Box) -> None:
@@ -67,10 +77,11 @@ class Canvas:
             self._view(child, clip)
 
     def _text(self, view: View, clip: Box) -> None:
-        field, scale, height = view.field, self._display.scale, view.size * LINE_HEIGHT
+        points = view.size * self._display.font_scale
+        field, scale, height = view.field, self._display.scale, points * LINE_HEIGHT
         box = view.box.inset(FIELD_PADDING, FIELD_PADDING) if field else view.box
         typed = field.shown if field else ""
-        size, wraps = view.size * scale, view.wraps or bool(field and field.multiline)
+        size, wraps = points * scale, view.wraps or bool(field and field.multiline)
         text, font = typed or view.text, _font(size, view.bold)
         lines = (
             list(_wrapped(text, font, box.width * scale)) if wraps else [text.partition("\n")[0]]
@@ -86,7 +97,8 @@ class Canvas:
             self._fill(ACCENT, spot.column(mask.width / scale if typed else 0, 2), clip, 0)
 
     def _dim(self, box: Box) -> None:
-        self._paint("#000000", box, box, Image.new("L", self._display.size, 90))
+        left, top, right, bottom = self._display.pixels(box)
+        self._paint("#000000", box, box, Image.new("L", (right - left, bottom - top), 90))
 
     def _fill(self, colour: str, box: Box, clip: Box, radius: float) -> None:
         left, top, right, bottom = self._display.pixels(box)

@@ -1,12 +1,18 @@
-"""Writes a window as `uiautomator dump` does: visible views only, clipped to what shows."""
+"""Writes windows as Android's dumpers do: visible views only, clipped to what shows."""
 
+import re
+from collections.abc import Sequence
 from xml.sax.saxutils import quoteattr
 
 from devices.simulator.ui.views import Box, Display, Field, View, Window
 
 
-def dump(window: Window, display: Display, focused: Field | None) -> str:
-    def node(view: View, index: int, clip: Box) -> str:
+def dump(
+    windows: Sequence[Window], display: Display, focused: Field | None, *, u2: bool = False
+) -> str:
+    """uiautomator2's dumper adds hints, and writes a dot for each half of an emoji."""
+
+    def node(window: Window, view: View, index: int, clip: Box) -> str:
         box = clip.clip(view.box)
         left, top, right, bottom = display.pixels(box)
         if right <= left or bottom <= top or "unimportant" in view.flags:
@@ -24,6 +30,9 @@ def dump(window: Window, display: Display, focused: Field | None) -> str:
             "package": window.package,
             "content-desc": view.description,
         }
+        if u2:
+            texts["text"] = re.sub("[^\0-\uffff]", "..", texts["text"])
+            texts |= {"hint": view.text if field else ""} if display.api >= 26 else {}
         flags = {
             "checkable": view.checked is not None,
             "checked": view.checked,
@@ -39,12 +48,13 @@ def dump(window: Window, display: Display, focused: Field | None) -> str:
         texts |= {name: str(bool(on or name in view.flags)).lower() for name, on in flags.items()}
         texts["bounds"] = f"[{left},{top}][{right},{bottom}]"
         attributes = " ".join(f"{name}={quoteattr(value)}" for name, value in texts.items())
-        children = "".join(node(child, n, box) for n, child in enumerate(view.children))
+        children = "".join(node(window, child, n, box) for n, child in enumerate(view.children))
         return f"<node {attributes}>{children}</node>" if children else f"<node {attributes} />"
 
-    whole = display.api >= 34 or window.picture
+    whole = u2 or display.api >= 34 or any(window.picture for window in windows)
     visible = display.box if whole else display.box.above(display.navigation_bar.top)
+    roots = "".join(node(window, window.root, 0, visible) for window in windows)
     return (
         "<?xml version='1.0' encoding='UTF-8' standalone='yes' ?>"
-        f'<hierarchy rotation="{display.rotation}">{node(window.root, 0, visible)}</hierarchy>'
+        f'<hierarchy rotation="{display.rotation}">{roots}</hierarchy>'
     )

@@ -65,6 +65,8 @@ class Display:
     dpi: int
     rotation: int
     api: int
+    font_scale: float = 1
+    dark: bool = False
 
     @property
     def scale(self) -> float:
@@ -140,6 +142,7 @@ class View:
     on_scroll: Travel | None = None
     on_swipe: Travel | None = None
     on_drag: Travel | None = None
+    on_pinch: Travel | None = None  # gets the factor by which the fingers spread
 
     def walk(self) -> Iterator["View"]:
         yield self

@@ -5,7 +5,12 @@ from django.views.decorators.http import require_safe
 from sessions.log import blobs
 
 # Never XML or HTML: what a device wrote must not run as a page of ours.
-CONTENT_TYPES = {"png": "image/png", "jpg": "image/jpeg", "txt": "text/plain; charset=utf-8"}
+CONTENT_TYPES = {
+    "png": "image/png",
+    "jpg": "image/jpeg",
+    "txt": "text/plain; charset=utf-8",
+    "zip": "application/zip",
+}
 
 
 @require_safe

@@ -34,7 +34,14 @@ def session(request: HttpRequest, session_id: UUID) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def replay(request: HttpRequest, session_id: UUID) -> HttpResponse:
     source = get_object_or_404(Session, id=session_id, kind=Session.Kind.RECORDING)
-    form = ReplayForm(request.POST, request.FILES) if request.method == "POST" else ReplayForm()
+    if request.method == "POST":
+        form = ReplayForm(request.POST, request.FILES)
+    else:
+        asked = {
+            "devices": request.GET.getlist("device"),
+            "bug_reports": "bug_reports" in request.GET,
+        }
+        form = ReplayForm(initial=asked)
     if form.is_valid() and form.start(source, request.user.get_username()):
         return redirect(source)
     return render(request, "sessions/replay.html", {"session": source, "form": form})

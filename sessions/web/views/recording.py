@@ -2,12 +2,14 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from devices.errors import TapdeckError
+from devices.errors import BadInputError, TapdeckError
 from sessions import farm, jobs
 from sessions.models import Session
-from sessions.web.forms import RecordingForm
+from sessions.recording.messages import Imposed
+from sessions.recording.recorder import controlled_recorder
+from sessions.web.forms import PushForm, RecordingForm
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -41,3 +43,16 @@ def recorder(request: HttpRequest, session_id: UUID) -> HttpResponse:
         return redirect(session)
     context = {"session": session, "in_control": session.actor == request.user.get_username()}
     return render(request, "sessions/recorder.html", context)
+
+
+@require_POST
+def push_file(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    form = PushForm(files=request.FILES)
+    try:
+        recorder = controlled_recorder(session_id, request.user.get_username())
+        if not form.is_valid():
+            raise BadInputError(str(form.errors["file"][0]))
+        recorder.submit(Imposed(form.stored()))
+    except BadInputError as error:
+        return HttpResponse(str(error), "text/plain; charset=utf-8", status=400)
+    return HttpResponse(status=204)

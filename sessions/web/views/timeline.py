@@ -19,7 +19,8 @@ from sessions.models import Step
 
 STEPS_PER_PAGE = 200
 LOG_LINES_SHOWN = 2000
-TABS = ("screens", "diff", "inputs", "logs", "crash")
+CHART_STEPS = 60
+TABS = ("screens", "diff", "inputs", "logs", "device", "crash")
 
 
 @require_safe
@@ -39,6 +40,10 @@ def step(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
         "pointers": pointers_in(record.inputs) if isinstance(record.action, Touch) else [],
         "inputs": [(type(item).__name__.lower(), item) for item in record.inputs],
         "log": _log(record) if tab == "logs" else None,
+        "memory": _memory(step) if tab == "device" else None,
+        "suspect": session.steps.filter(index=index - 1, data__suspected_of=index).first()
+        if tab == "crash"
+        else None,
         "dumps": _dumps(record) if tab == "crash" else None,
     }
     if request.headers.get("HX-Request"):
@@ -61,6 +66,14 @@ def _log(record: StepRecord) -> dict[str, Any]:
         "lines": list(parse_log(shown)) if lines else [],
         "omitted": max(0, len(lines) - LOG_LINES_SHOWN),
     }
+
+
+def _memory(step: Step) -> dict[str, Any] | None:
+    """Bars for the steps around this one, as percentages of the highest."""
+    near = step.index - CHART_STEPS // 2, step.index + CHART_STEPS // 2
+    measured = step.session.steps.filter(index__range=near, memory_kb__isnull=False).defer("data")
+    peak = max((other.memory_kb or 0 for other in measured), default=0)
+    return {"steps": measured, "peak": peak} if peak else None
 
 
 def _dumps(record: StepRecord) -> list[dict[str, Any]]:

@@ -7,55 +7,60 @@ import time
 
 import pytest
 
-from devices.adb.servers import PrivateServer, Server
-from devices.control.device import Device
+from devices.adb import link
+from devices.adb.servers import Server
+from devices.catalogue import Catalogue
 from devices.errors import DeviceError
 from devices.providers.attached import Attached
-from devices.providers.simulated import start_simulator
-from devices.simulator.spec import Spec
-
-
-@pytest.fixture
-def server(tmp_path):
-    server = PrivateServer(tmp_path)
-    yield server
-    server.stop()
+from devices.providers.simulated import placeholder
+from tests.support.phones import bench
 
 
 @pytest.fixture(params=[19, 34])
-def phone(request, server):
-    with start_simulator(Spec(api=request.param, width=400, height=800, dpi=160)) as process:
-        address = process.stdout.readline().decode().strip()
-        server.connect(address)
-        yield process, Device(server.link(address, "phone")), address
-        process.kill()
+def phone(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(link, "RECONNECT_SECONDS", 0.3)
+    with bench(tmp_path, api=request.param) as phone:
+        yield phone
 
 
 def test_a_disconnect_is_an_error_and_not_empty_output(phone):
-    process, device, _ = phone
-    threading.Timer(0.3, process.kill).start()
+    device = phone.device()
+    threading.Timer(0.3, phone.process.kill).start()
     with pytest.raises(DeviceError, match="phone"):
         device.link.run("logcat")
-    with pytest.raises(DeviceError, match="phone"):
-        device.screen.capture()
+    with pytest.raises(DeviceError, match="phone is disconnected"):
+        device.capture()
 
 
 def test_a_frozen_device_times_out(phone):
-    process, device, _ = phone
-    process.send_signal(signal.SIGSTOP)
+    device = phone.device()
+    phone.process.send_signal(signal.SIGSTOP)
     with pytest.raises(DeviceError, match=r"did not answer within 0\.3 seconds"):
         device.link.run("echo", timeout=0.3)
 
 
-def test_attached_devices_are_listed_and_an_offline_one_is_explained(phone, server, monkeypatch):
-    process, device, address = phone
-    monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(server.address[1]))
-    assert [(d.name, d.profile) for d in Attached().listings()] == [(address, device.profile)]
-    process.kill()
-    while server.states()[address] == "device":
+def test_attached_devices_are_listed_and_an_offline_one_is_explained(phone, monkeypatch):
+    monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(phone.server.address[1]))
+    attached = Attached(placeholder(phone.folder))
+    assert [(d.name, d.profile) for d in attached.listings()] == [
+        (phone.serial, phone.device().profile)
+    ]
+    phone.process.kill()
+    while phone.server.states()[phone.serial] == "device":
         time.sleep(0.05)
     with pytest.raises(DeviceError, match="is offline"):
-        Attached().check(address)
+        attached.check(phone.serial)
+
+
+def test_a_server_that_accepts_and_stays_silent_hides_no_other_device(tmp_path, monkeypatch):
+    monkeypatch.setattr(link, "SERVER_SECONDS", 0.2)
+    monkeypatch.delenv("TAPDECK_ATTACHED")
+    (tmp_path / "devices.toml").write_text('[simulated]\nother = "sim:api=30"')
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(silent.getsockname()[1]))
+        adb, other = Catalogue(tmp_path).listings()
+    assert "adb server did not answer" in adb.problem
+    assert (other.name, other.problem) == ("other", "")
 
 
 def test_a_dead_server_is_not_replaced_behind_our_back(monkeypatch):

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from devices.android.crashes import crashes_in_text
+from devices.android.getevent import Contact, EventReader, parse_panels
 from devices.android.hierarchy import parse_hierarchy
+from devices.android.vitals import Vitals, parse_vitals
 from devices.android.windows import parse_windows
 from devices.files import read_text
 from sessions.crashes.signature import signature
@@ -70,3 +72,49 @@ def test_only_visible_bars_count(captures):
 def test_hierarchies(captures):
     for name, text, facts in captures("node_count"):
         assert len(parse_hierarchy(text).nodes) == facts["node_count"], name
+
+
+def test_touch_panels(captures):
+    for name, text, facts in captures("touch_devices"):
+        if name.startswith("getevent/"):
+            panels = parse_panels(text)
+            found = [(p.path, p.name, p.x_range[1], p.y_range[1]) for p in panels]
+            assert found == [tuple(panel.values()) for panel in facts["touch_devices"]], name
+            assert [panel.direct for panel in panels] == [True, False][: len(panels)], name
+
+
+def test_touches_on_the_glass(captures):
+    for name, text, facts in captures("gestures"):
+        reader, gestures, down = EventReader(), [], 0
+        for contact in (event for line in text.split("\n") for event in reader.feed(line)):
+            if isinstance(contact, Contact):
+                if not down:
+                    gestures.append({"max_pointers": 0, "start": list(contact.point)})
+                    began = contact.at
+                down += {"down": 1, "move": 0, "up": -1}[contact.phase]
+                gestures[-1] |= {
+                    "max_pointers": max(down, gestures[-1]["max_pointers"]),
+                    "end": list(contact.point),
+                    "ended": not down,
+                    "duration_ms": began and pytest.approx((contact.at - began) * 1000, abs=1),
+                }
+        assert len(gestures) == facts["gesture_count"], name
+        for got, expected in zip(gestures, facts["gestures"], strict=False):
+            shared = got.keys() & expected.keys()
+            assert {k: expected[k] for k in shared} == {k: got[k] for k in shared}, name
+
+
+def test_a_hardware_key(captures):
+    ((_, text, _),) = [c for c in captures("gestures") if "home-key" in c[0]]
+    reader = EventReader()
+    assert [event for line in text.split("\n") for event in reader.feed(line)] == [("HOME",)]
+
+
+def test_memory_and_battery(captures):
+    for name, text, facts in captures("total_pss_kb"):
+        assert parse_vitals(text).memory_kb == facts["total_pss_kb"], name
+    for name, text, facts in captures("temperature_tenths_c"):
+        celsius = facts["temperature_tenths_c"] / 10
+        assert parse_vitals(text) == Vitals(None, facts["level"], facts["ac_powered"], celsius), (
+            name
+        )

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from devices.android.crashes import crashes_in_text
-from devices.android.geometry import Rect
+from devices.android.geometry import Geometry, Point, Rect
+from devices.android.getevent import EventReader, TouchPanel
 from devices.android.hierarchy import parse_hierarchy
 from devices.android.logcat import parse_line
 from devices.android.screencap import parse_raw
@@ -38,7 +39,9 @@ PREFIXES = [
 
 
 @pytest.mark.parametrize("prefix", PREFIXES)
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r\r\n", "\n\n"])
+@pytest.mark.parametrize(
+    "ending", ["\n", "\r\n", "\r\r\n", "\n\n", "\r", "\x1b[0m\n\x1b[38;5;196m"]
+)
 def test_a_crash_reads_the_same_in_every_format(prefix, ending):
     (crash,) = crashes_in_text("My log\n" + ending.join(prefix + line for line in STACK))
     assert (crash.process, crash.pid, crash.root_cause) == (
@@ -108,3 +111,30 @@ def test_raw_screenshots_have_either_header(colour_space):
     data = struct.pack("<3I", 2, 1, 1) + colour_space + bytes([1, 2, 3, 255, 4, 5, 6, 255])
     assert parse_raw(data).tolist() == [[[3, 2, 1], [6, 5, 4]]]
     assert parse_raw(data[:-1]) is None
+
+
+@pytest.mark.parametrize(
+    ("screen", "place"),
+    [
+        (Geometry(1280, 720, 160, 0), (100, 100)),  # a tablet, whose natural side is the long one
+        (Geometry(720, 1280, 160, 1), (100, 1179)),
+        (Geometry(1280, 720, 160, 2), (1179, 619)),
+        (Geometry(720, 1280, 160, 3), (619, 100)),
+    ],
+)
+def test_a_panels_units_become_pixels_of_the_turned_screen(screen, place):
+    panel = TouchPanel("", "", (0, 12799), (0, 7199), direct=True)
+    assert panel.place(Point(1004, 1004), screen) == place
+
+
+CODES = ["0000 0000", "0000 0002", "0003 002f", "0003 0035", "0003 0036", "0003 0039", "0001 014a"]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(CODES), st.sampled_from([0, 1, 2, 2**32 - 1])), min_size=30)
+)
+def test_a_finger_always_comes_down_before_it_moves_or_lifts(events):
+    reader, down = EventReader(), set()
+    for contact in (c for code, value in events for c in reader.feed(f"{code} {value:08x}")):
+        assert (contact.finger in down) == (contact.phase != "down")
+        (down.discard if contact.phase == "up" else down.add)(contact.finger)

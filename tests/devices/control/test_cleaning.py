@@ -16,7 +16,7 @@ def test_only_the_named_external_paths_go(simulated, tmp_path):
     device = simulated("api=19")
     for path in ("/sdcard/My Notes/a.txt", "/sdcard/My/photo.jpg"):
         device.link.push(io.BytesIO(b"x"), path)
-    with cleaned(device, NOTES, [], ["/sdcard/My Notes"], tmp_path) as done:
+    with cleaned(device, NOTES, [], ["/sdcard/My Notes"], tmp_path) as (_, done):
         assert "Removed /sdcard/My Notes" in done
         assert device.link.run("ls", "/sdcard").text == "/sdcard/My/photo.jpg"
 

@@ -1,9 +1,12 @@
+import time
+
 import pytest
 from django.conf import settings
 
 from devices.errors import BadInputError
 from sessions.demo.tours import PACKAGE
 from sessions.log import store
+from sessions.log.screens import hierarchy_of
 from sessions.recording import messages
 from sessions.recording.recorder import recorder_of
 from sessions.recording.starting import start_recording
@@ -24,7 +27,7 @@ def test_every_input_is_stored_with_its_action():
     assert hand.session.app.apks, "the installed app was not pulled"
 
 
-def test_a_password_is_stored_nowhere_but_among_the_secrets():
+def test_a_password_is_stored_nowhere_but_among_the_secrets(channel):
     with recording(signed_in=False) as hand:
         hand.tap("password")
         hand.type("zq9")
@@ -49,7 +52,7 @@ def test_text_that_cannot_be_typed_is_refused_and_makes_no_step():
     assert titles(hand.session)[2:] == ["Type “ok” into the email field"]
 
 
-def test_a_touch_aimed_before_a_rotation_is_not_sent():
+def test_a_touch_aimed_before_a_rotation_is_not_sent(channel):
     with recording(signed_in=False) as hand:
         upright = hand.size
         hand.press("rotate")
@@ -63,3 +66,58 @@ def test_a_name_is_not_taken_twice():
         hand.widget("email")
     with pytest.raises(BadInputError, match="already a session"):
         start_recording(name=hand.session.name.upper(), device=PHONE, actor="", package=PACKAGE)
+
+
+def taps(hand, *points, gap=400):
+    """With no wait for the screen in between."""
+    size = hand.size
+    for number, point in enumerate(points):
+        for phase, ms in (("down", 0), ("up", 20)):
+            hand.send(messages.Pointed(phase, *point, size, 10**9 + number * gap + ms))
+
+
+def test_each_input_carries_the_size_and_rotation_that_it_was_aimed_at():
+    with recording("sim:api=30,size=1080x2220,dpi=420", signed_in=False) as hand:
+        hand.tap("email")
+        hand.press("BACK")
+        hand.press("rotate")
+        hand.tap("password")
+        assert hand.widget("password").focused
+    sent = [row.event for row in store.read(hand.session.id) if row.type == "input_sent"]
+    aimed_at = [(e.geometry.size, e.geometry.rotation) for e in (sent[0], sent[-1])]
+    assert aimed_at == [((1080, 2220), 0), ((2220, 1080), 1)]
+
+
+def test_a_tap_that_outruns_the_capture_is_sent_at_once_and_marked_unsure():
+    with recording() as hand:
+        garden, groceries = (hand.widget(name).bounds for name in ("Garden", "Groceries"))
+        taps(hand, (30, garden.top + 20), (30, groceries.top + 20))
+    first, second = (step.record for step in hand.session.steps.filter(index__gt=6))
+    assert (first.action.target.sure, first.after) == (True, None)
+    assert (second.action.target.label, second.action.target.sure) == ("Star", False)
+    assert [node.label for node in hierarchy_of(second.after).nodes].count("Remove star") == 2
+
+
+def test_a_tap_on_a_screen_that_was_never_captured_gets_no_stale_widget():
+    with recording() as hand:
+        garden, size = hand.widget("Garden").bounds.centre, hand.size
+        drawer = hand.widget("Open navigation drawer").bounds.centre
+        # The second stroke starts before the first is over as a possible double tap.
+        hand.send(*(messages.Pointed(phase, *drawer, size, 0) for phase in ("down", "up")))
+        time.sleep(0.2)
+        hand.send(*(messages.Pointed(phase, *garden, size, 200) for phase in ("down", "up")))
+    touch = hand.session.steps.last().record.action
+    assert touch.target is None or not touch.target.sure
+
+
+def test_a_password_typed_straight_after_tab_is_still_a_secret():
+    with recording(signed_in=False) as hand:
+        hand.tap("email")
+        keys = enumerate(["a", "Tab", "x", "y"])
+        hand.send(*(messages.Keyed(p, key, n) for n, key in keys for p in ("down", "up")))
+    assert titles(hand.session)[2:] == [
+        "Type “a” into the email field",
+        "Press Tab",
+        "Type the secret “password” into the password field",
+    ]
+    assert Secrets(hand.session.id).value("password") == "xy"

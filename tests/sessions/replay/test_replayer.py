@@ -16,7 +16,7 @@ def open_settings(hand):
     hand.tap("Settings")
 
 
-def test_it_scrolls_to_the_very_row_that_was_tapped():
+def test_it_scrolls_to_the_very_row_that_was_tapped(channel):
     with recording() as hand:
         hand.tap("Week 2 journal")
         hand.expect("Week 2 journal", text=True)
@@ -81,21 +81,28 @@ def test_a_missing_secret_stops_a_replay_before_it_starts():
 
 
 @pytest.mark.parametrize(
-    ("row", "kind", "evidence"),
-    [("Compact database", "native", "libnotestore.so"), ("Rebuild search index", "anr", "ANR in")],
+    ("row", "kind", "evidence", "in_full"),
+    [
+        ("Compact database", "native", "libnotestore.so", "memory map"),
+        ("Rebuild search index", "anr", "ANR in", "Index.rebuild"),
+    ],
 )
-def test_a_crash_sits_on_its_step_despite_another_clock_and_a_late_log(row, kind, evidence):
+def test_a_crash_sits_on_its_step_despite_another_clock_and_a_late_log(
+    row, kind, evidence, in_full
+):
     with recording() as hand:
         open_settings(hand)
         hand.tap(row)
         hand.press("HOME")
     awkward = "size=412x892,dpi=160,clock_skew=-90000,log_delay=1.5"
-    replays = replay(hand.session, f"sim:api=19,{awkward}", f"sim:api=33,{awkward}")
+    replays = replay(hand.session, f"sim:api=19,{awkward}", f"sim:api=35,{awkward}")
     for session in (hand.session, *replays):
         (step,) = session.steps.filter(verdict="crashed")
         (crash,) = step.record.crashes
         assert (step.title, crash.kind) == (f"Tap “{row}”", kind)
         assert evidence in blobs.get(crash.dump).decode()
+        (attached,) = step.record.evidence
+        assert in_full in blobs.get(attached.content).decode()
     assert [verdicts(one)[-1] for one in replays] == ["skipped", "skipped"]
 
 

@@ -1,28 +1,9 @@
-import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from devices.adb.servers import PrivateServer
-from devices.catalogue import Catalogue
-from devices.providers.simulated import start_simulator
 from devices.simulator.apps.notes.app import APK, PACKAGE
-from devices.simulator.spec import Spec
 from sessions.demo.hand import Hand
 from sessions.models import Session
 from tests.support.notes import PHONE
-
-
-@pytest.fixture
-def attached(farm, tmp_path, monkeypatch):
-    """A phone on what Tapdeck takes for the user's own adb server."""
-    server = PrivateServer(tmp_path)
-    with start_simulator(Spec(width=412, height=892, dpi=160)) as process:
-        server.connect(serial := process.stdout.readline().decode().strip())
-        monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(server.address[1]))
-        monkeypatch.delenv("TAPDECK_ATTACHED")
-        catalogue = Catalogue(tmp_path)
-        monkeypatch.setattr(farm, "catalogue", lambda: catalogue)
-        yield serial
-    server.stop()
 
 
 def finish_latest():
@@ -44,7 +25,7 @@ def test_an_uploaded_apk_is_recorded_and_a_broken_one_is_explained(farm, admin_c
 
 
 def test_it_asks_once_before_wiping_an_attached_phone(attached, admin_client):
-    form = {"device": attached, "package": PACKAGE}
+    form = {"device": attached.serial, "package": PACKAGE}
     assert f"wipes the data of {PACKAGE}" in admin_client.post("/record/", form).text
     assert not Session.objects.exists()
     for consent in ({"wipe": "on"}, {}):

@@ -1,5 +1,6 @@
 """The app's state and its stack of pages."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -48,6 +49,7 @@ class Notes(Process):
         self.notes: list[Note] = self.data.setdefault("notes", _first_notes())
         self.choices: list[widgets.Choice] = []  # of the open menu
         self.pages: list[Page] = []
+        self.links: dict[str, Callable[[Notes], Page]] = {}
 
     def component(self) -> str:
         return f"{self.name}/{self.pages[-1].activity}"
@@ -57,6 +59,12 @@ class Notes(Process):
         if self.choices:
             windows.append(widgets.menu(display, self.name, self.choices, self.choices.clear))
         return windows
+
+    def open_link(self, url: str) -> bool:
+        if url not in self.links:
+            return False
+        self.open(self.links[url](self))
+        return True
 
     def open(self, page: Page, *, replacing: bool = False) -> None:
         self.pages = [page] if replacing else [*self.pages, page]

@@ -15,6 +15,7 @@ class Editor:
         self._title = Field(note.title)
         self._body = Field(note.body, multiline=True)
         self._reminds = self._exact = False
+        self._zoom = 1.0
 
     def views(self, display: Display) -> list[View]:
         return self.pane(display.app_area, up=True)
@@ -33,10 +34,14 @@ class Editor:
         options = area.row(-112, 112) if self._reminds else area.row(-56, 56)
         page = area.below(widgets.TOOLBAR + 12).above(options.top - 4).inset(16)
         remind = partial(setattr, self, "_reminds", not self._reminds)
+        body = widgets.text_field(
+            page.below(64), "body_field", "Write something", self._body, 16 * self._zoom
+        )
+        body.on_pinch = self._pinched
         views = [
             bar,
             widgets.text_field(page.row(0, 52), "title_field", "Title", self._title, 18),
-            widgets.text_field(page.below(64), "body_field", "Write something", self._body),
+            body,
             widgets.switch_row(options.row(0, 56), "remind", "Remind me", self._reminds, remind),
         ]
         if self._reminds:
@@ -47,6 +52,10 @@ class Editor:
                 )
             )
         return views
+
+    def _pinched(self, factor: float) -> None:
+        self._zoom = min(3, max(0.5, round(self._zoom * factor * 2) / 2))
+        self._app.say(f"Zoomed to {self._zoom:.0%}")
 
     def _save(self) -> None:
         app, note = self._app, self._note
@@ -67,6 +76,6 @@ class Editor:
         note.title, note.body = self._title.text or "Untitled", self._body.text
         if note not in app.notes:
             app.notes.insert(0, note)
-        app.say(f"Saved a note of {len(note.body)} characters")
+        app.say(f"Saved a note of {len(note.body)} characters: {note.title}")
         app.phone.focused = None
         app.back()

@@ -20,7 +20,7 @@ class Timer:
 
     def __init__(self, app: Notes) -> None:
         self._app = app
-        self._ticks = 0
+        self._ticks = self._laps = 0
         app.ticking = True
         self._tick()
 
@@ -36,11 +36,20 @@ class Timer:
             colour=ACCENT,
             centre=True,
         )
-        return [_toolbar(self._app, area, "Timer"), face]
+        ring = area.centred(64, 64).row(-160, 64)
+        spinner = View("ProgressBar", ring, "running", icon="spinner", colour=ACCENT, size=64)
+        lap = widgets.button(area.centred(160, 52).row(96, 52), "lap", "Lap", self._lap)
+        laps = View(
+            "TextView", lap.box.row(64, 24), "laps", text=f"Laps: {self._laps}", centre=True
+        )
+        return [_toolbar(self._app, area, "Timer"), spinner, face, lap, laps]
 
     def back(self) -> bool:
         self._app.ticking = False
         return False
+
+    def _lap(self) -> None:
+        self._laps += 1
 
     def _tick(self) -> None:
         if self._app.ticking:

@@ -64,9 +64,11 @@ class Listing:
     def _list_pane(self, area: Box) -> list[View]:
         menu = {"Sort by title": self._sort, "Export all": self._export}
         opener = partial(setattr, self, "_drawer_open", True)
+        settings = self._app.phone.settings
+        online = settings["global", "wifi_on"] > settings["global", "airplane_mode_on"]
         bar = widgets.toolbar(
             area,
-            "Starred" if self._starred_only else "Notes",
+            ("Starred" if self._starred_only else "Notes") + ("" if online else " (offline)"),
             widgets.icon_button(area, "", "menu", "Open navigation drawer", opener),
             [
                 widgets.icon_button(
@@ -187,6 +189,7 @@ class Listing:
         def write() -> None:
             self._app.phone.files[EXPORT] = "\n".join(n.title for n in self._app.notes).encode()
             self._app.say(f"Exported to {EXPORT}")
+            self._app.phone.show_toast(f"Exported {len(self._app.notes)} notes")
 
         request_permission(
             self._app, "WRITE_EXTERNAL_STORAGE", "access files on your device", write

@@ -1,4 +1,5 @@
 from devices.simulator.apps.notes.app import Notes
+from devices.simulator.apps.notes.extras import Preferences, Timer
 from devices.simulator.apps.notes.listing import Listing
 from devices.simulator.phone import Package, Phone
 from devices.simulator.ui import widgets
@@ -10,6 +11,7 @@ PASSWORD = "tapdeck"
 def start_notes(phone: Phone, package: Package) -> Notes:
     app = Notes(phone, package)
     app.pages = [Listing(app) if app.data.get("account") else SignIn(app)]
+    app.links = {"notes://timer": Timer, "notes://settings": Preferences}
     return app
 
 

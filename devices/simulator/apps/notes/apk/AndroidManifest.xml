@@ -9,6 +9,11 @@
                 <action android:name="android.intent.action.MAIN" />
                 <category android:name="android.intent.category.LAUNCHER" />
             </intent-filter>
+            <intent-filter>
+                <action android:name="android.intent.action.VIEW" />
+                <category android:name="android.intent.category.DEFAULT" />
+                <data android:scheme="notes" />
+            </intent-filter>
         </activity>
         <activity android:name=".SignInActivity" />
         <activity android:name=".EditorActivity" />

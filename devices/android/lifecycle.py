@@ -1,0 +1,42 @@
+"""An app's processes and activities, as the event log tells of them."""
+
+from devices.android.logcat import LogLine
+
+_CALLBACKS = {
+    "create": "created",
+    "restart": "restarted",
+    "start": "started",
+    "resume": "resumed",
+    "paused": "paused",
+    "stop": "stopped",
+    "destroy": "destroyed",
+}
+# The tags passed from the activity manager to the window manager at API 30.
+_CHANGES = {
+    f"{manager}_on_{callback}_called": change
+    for manager in ("am", "wm")
+    for callback, change in _CALLBACKS.items()
+}
+TAGS = ("am_proc_start", "am_proc_died", *_CHANGES)
+
+
+class Lifecycle:
+    """Callbacks name only a class, so they are known as the app's by the process that logs them."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
+        self._pids: set[str] = set()
+
+    def describe(self, line: LogLine) -> str | None:
+        match line.tag, line.message.strip().strip("[]").split(","):
+            case "am_proc_start", [_, pid, _, name, *_] if self._is_ours(name):
+                self._pids.add(pid)
+                return f"Process {name} started"
+            case "am_proc_died", [_, pid, name, *_] if self._is_ours(name):
+                return f"Process {name} died"
+            case tag, [_, activity, *_] if tag in _CHANGES and str(line.pid) in self._pids:
+                return f"{activity.rpartition('.')[2]} {_CHANGES[tag]}"
+        return None
+
+    def _is_ours(self, process: str) -> bool:
+        return process.partition(":")[0] == self._package

@@ -1,0 +1,96 @@
+"""The wire format of scrcpy's server, in the one version that we speak. It is all big-endian."""
+
+import struct
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from devices.android.geometry import Point
+from devices.errors import HelperError
+
+VERSION = "4.1"
+NAME_BYTES = 64
+MAX_TEXT_BYTES = 300
+MAX_PACKET_BYTES = 16 * 1024 * 1024
+RESET_VIDEO = bytes([17])
+
+DOWN, UP, MOVE = 0, 1, 2
+CTRL_HELD = 0x3000  # META_CTRL_ON | META_CTRL_LEFT_ON
+KEYCODES = {
+    "HOME": 3,
+    "BACK": 4,
+    "DPAD_UP": 19,
+    "DPAD_DOWN": 20,
+    "DPAD_LEFT": 21,
+    "DPAD_RIGHT": 22,
+    "VOLUME_UP": 24,
+    "VOLUME_DOWN": 25,
+    "POWER": 26,
+    "CAMERA": 27,
+    "V": 50,
+    "SHIFT_LEFT": 59,
+    "TAB": 61,
+    "ENTER": 66,
+    "DEL": 67,
+    "MENU": 82,
+    "SEARCH": 84,
+    "PAGE_UP": 92,
+    "PAGE_DOWN": 93,
+    "FORWARD_DEL": 112,
+    "MOVE_HOME": 122,
+    "MOVE_END": 123,
+    "APP_SWITCH": 187,
+}
+_SESSION, _CONFIG, _KEY_FRAME = 1 << 63, 1 << 62, 1 << 61
+
+
+class Packet(NamedTuple):
+    """One H.264 frame. A key frame starts with its parameter sets, so it decodes alone."""
+
+    data: bytes
+    key: bool
+    size: tuple[int, int]
+
+
+def key(action: int, name: str, meta: int = 0) -> bytes:
+    return struct.pack(">BBiii", 0, action, KEYCODES[name], 0, meta)
+
+
+def text(characters: str) -> bytes:
+    data = characters.encode()
+    return struct.pack(">BI", 1, len(data)) + data
+
+
+def touch(action: int, finger: int, point: Point, video_size: tuple[int, int]) -> bytes:
+    """The server drops a touch whose size is not the video's."""
+    pressure = 0 if action == UP else 0xFFFF
+    return struct.pack(">BBqiiHHHii", 2, action, finger, *point, *video_size, pressure, 0, 0)
+
+
+def set_clipboard(sequence: int, characters: str, *, paste: bool) -> bytes:
+    data = characters.encode()
+    return struct.pack(">BQ?I", 9, sequence, paste, len(data)) + data
+
+
+def acknowledgement(sequence: int) -> bytes:
+    return struct.pack(">BQ", 1, sequence)
+
+
+def read_packets(video: IO[bytes]) -> Iterator[Packet]:
+    """From the device's name, which comes first, until the stream ends."""
+    greeting = video.read(NAME_BYTES + 4)
+    if len(greeting) == NAME_BYTES + 4 and not greeting.endswith(b"h264"):
+        raise HelperError("it has no H.264 encoder")
+    size, parameters = (0, 0), b""
+    while len(header := video.read(12)) == 12:
+        flags, length = struct.unpack(">QI", header)
+        if flags & _SESSION:
+            size = struct.unpack_from(">II", header, 4)
+        elif length > MAX_PACKET_BYTES:
+            raise HelperError("its video is garbled")
+        elif len(data := video.read(length)) < length:
+            return
+        elif flags & _CONFIG:
+            parameters = data
+        else:
+            is_key = bool(flags & _KEY_FRAME)
+            yield Packet(parameters + data if is_key else data, is_key, size)

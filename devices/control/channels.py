@@ -1,0 +1,81 @@
+"""Gives each capability its fast channel while that works, and its plain one otherwise."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from devices.adb.link import Link
+from devices.android import levels
+from devices.android.geometry import Geometry, Rect
+from devices.android.hierarchy import Hierarchy
+from devices.control.fast.automator import Automator
+from devices.control.fast.helper import Supervised
+from devices.control.fast.mirror import Mirror
+from devices.control.fast.server_file import ServerFile
+from devices.control.fast.video import Video
+from devices.control.interfaces import HierarchyChannel, InputChannel
+from devices.control.plain import InputCommand, UiautomatorDump
+from devices.errors import HelperError, NoHierarchyError
+
+TOAST_SECONDS = 4.0
+CLIPBOARD_PREVIEW_SECONDS = 7.0
+OVERLAY_HEIGHT_DP = 200  # both appear near the bottom, and neither says where
+
+
+class Channels:
+    def __init__(
+        self, link: Link, api: int, scrcpy: ServerFile, keyboard: Callable[[], str]
+    ) -> None:
+        self.video = Video()
+        self.mirror = Supervised(Mirror.name, lambda: Mirror(link, api, scrcpy, self.video))
+        self.automator = Supervised(Automator.name, lambda: Automator(link, keyboard()))
+        self._api = api
+        self._plain_input = InputCommand(link, api)
+        self._plain_hierarchy: HierarchyChannel = UiautomatorDump(link)
+        self._toast_at = float("-inf")
+
+    @contextmanager
+    def fast(self) -> Iterator[None]:
+        """Only for the holder of the device's lease."""
+        helpers: list[Supervised[Any]] = [self.mirror, self.automator]
+        for helper in helpers:
+            if self._api < levels.FAST_CHANNELS:
+                helper.problem = f"The fast channels need API {levels.FAST_CHANNELS} or later."
+            elif os.environ.get("TAPDECK_CHANNELS", "").lower() == "plain":
+                helper.problem = "TAPDECK_CHANNELS asks for the plain channels."
+            else:
+                helper.allow()
+        try:
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(Supervised.revived, helpers))
+            yield
+        finally:
+            for helper in helpers:
+                helper.stop()
+
+    @property
+    def input(self) -> InputChannel:
+        return self.mirror.revived() or self._plain_input
+
+    def dump(self) -> Hierarchy:
+        while automator := self.automator.revived():
+            with suppress(HelperError):  # looking changes nothing, so the next one may try again
+                return automator.dump()
+        return self._plain_hierarchy.dump()
+
+    def take_toast(self) -> str:
+        with suppress(HelperError, NoHierarchyError):
+            if (automator := self.automator.running) and (toast := automator.take_toast()):
+                self._toast_at = time.monotonic()
+                return toast
+        return ""
+
+    def overlays(self, geometry: Geometry) -> tuple[Rect, ...]:
+        until, mirror = self._toast_at + TOAST_SECONDS, self.mirror.running
+        if mirror and self._api >= levels.CLIPBOARD_PREVIEW:
+            until = max(until, mirror.pasted_at + CLIPBOARD_PREVIEW_SECONDS)
+        top = geometry.height - geometry.pixels(OVERLAY_HEIGHT_DP)
+        return (Rect(0, top, *geometry.size),) if time.monotonic() < until else ()

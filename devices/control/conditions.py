@@ -1,0 +1,144 @@
+"""Changes what an app runs under. Whatever is not the app's own goes in the journal first."""
+
+import re
+import time
+from typing import IO, Literal
+from urllib.parse import quote
+
+from devices.android import levels
+from devices.control.device import Device
+from devices.control.journal import Command, Journal
+from devices.errors import DeviceError, FileRefusedError, UnsupportedInputError
+
+Feature = Literal["airplane", "wifi", "dark"]
+FEATURE_NAMES = {"airplane": "airplane mode", "wifi": "Wi-Fi", "dark": "the dark theme"}
+EFFECT_SECONDS = 5.0
+POLL_SECONDS = 0.1
+
+
+class Conditions:
+    """UnsupportedInputError means that this device cannot, and that nothing has changed."""
+
+    def __init__(self, device: Device, journal: Journal) -> None:
+        self._device = device
+        self._link = device.link
+        self._journal = journal
+
+    def put_setting(self, table: str, name: str, value: object, default: str) -> None:
+        if name not in self._journal:
+            was = self._device.setting(table, name)
+            absent = was is None and self._device.api >= levels.SETTINGS_DELETE
+            undoing = ("delete", table, name) if absent else ("put", table, name, was or default)
+            self._journal.remember(name, ("settings", *undoing))
+        self._link.run("settings", "put", table, name, value)
+
+    def switch(self, feature: Feature, on: bool) -> None:
+        if feature != "dark" and self._link.is_wireless:
+            raise UnsupportedInputError(
+                f"Switching {FEATURE_NAMES[feature]} could cut off {self._link.name}, "
+                "which is connected over the network."
+            )
+        commands = self._switching(feature, on)
+        self._journal.remember(feature, *self._switching(feature, self._is_on(feature)))
+        self._link.run_all(commands)
+        deadline = time.monotonic() + EFFECT_SECONDS
+        while self._is_on(feature) != on:
+            if time.monotonic() > deadline:
+                raise UnsupportedInputError(
+                    f"{self._link.name} does not let adb switch {FEATURE_NAMES[feature]}."
+                )
+            time.sleep(POLL_SECONDS)
+
+    def scale_font(self, scale: float) -> None:
+        self._needs(levels.LIVE_FONT_SCALE, "Changing the font size")
+        self.put_setting("system", "font_scale", scale, "1.0")
+
+    def set_permission(self, package: str, permission: str, granted: bool) -> None:
+        if granted and self._device.api < levels.RUNTIME_PERMISSIONS:
+            return  # installing granted everything
+        self._needs(levels.RUNTIME_PERMISSIONS, "Revoking a permission")
+        answer = self._link.run("pm", "grant" if granted else "revoke", package, permission)
+        if answer.status or re.search("Exception|Error|Bad argument|not allowed", answer.text):
+            cause = re.search(
+                r"^(?:[\w.]+Exception|Error|Bad argument|Operation).*", answer.text, re.M
+            )
+            raise UnsupportedInputError(
+                f"{self._link.name} would not change {permission}. {cause[0] if cause else ''}"
+            )
+
+    def open_link(self, package: str, url: str) -> None:
+        intent = "-a", "android.intent.action.VIEW", "-d", url, package
+        answer = self._link.run("am", "start", *intent).text
+        if re.search(r"^Error|Permission Denial", answer, re.M):
+            raise UnsupportedInputError(f"{package} has no activity that opens {url}.")
+
+    def send_to_background(self, package: str) -> None:
+        self._device.input.press(["HOME"])
+        deadline = time.monotonic() + EFFECT_SECONDS
+        while (self._device.window().activity or "").startswith(f"{package}/"):
+            if time.monotonic() > deadline:
+                raise DeviceError(f"{package} stayed in front after Home was pressed.")
+            time.sleep(POLL_SECONDS)
+
+    def kill_process(self, package: str) -> None:
+        """As the system does when short of memory: the task and its saved state remain."""
+        self.send_to_background(package)
+        deadline = time.monotonic() + 2 * EFFECT_SECONDS
+        while self._device.apps.is_running(package):  # it is spared until it has stopped
+            if time.monotonic() > deadline:
+                raise DeviceError(
+                    f"Android will not kill {package}, which may run a foreground service."
+                )
+            self._link.run("am", "kill", package)
+            time.sleep(POLL_SECONDS)
+
+    def push_file(self, content: IO[bytes], path: str) -> None:
+        if path not in self._journal and self._link.run("ls", path).status == 0:
+            raise UnsupportedInputError(f"{self._link.name} already has a file {path}.")
+        self._journal.remember(path, ("rm", "-f", path), *self._scanning(path))
+        try:
+            self._link.push(content, path)
+        except FileRefusedError as error:
+            raise UnsupportedInputError(str(error)) from error
+        self._link.run_all(self._scanning(path))
+
+    def _is_on(self, feature: Feature) -> bool:
+        if feature == "dark":
+            return "Night mode: yes" in self._link.run("cmd", "uimode", "night").text
+        name = "airplane_mode_on" if feature == "airplane" else "wifi_on"
+        return self._device.setting("global", name) in ("1", "2")  # 2: on despite airplane mode
+
+    def _switching(self, feature: Feature, on: bool) -> list[Command]:
+        verb = "enable" if on else "disable"
+        if feature == "wifi":
+            return [("svc", "wifi", verb)]
+        if feature == "dark":
+            self._needs(levels.DARK_THEME, "The dark theme")
+            return [("cmd", "uimode", "night", "yes" if on else "no")]
+        if self._device.api < levels.AIRPLANE_BROADCAST_CLOSED:
+            action = "android.intent.action.AIRPLANE_MODE"
+            return [
+                ("settings", "put", "global", "airplane_mode_on", int(on)),
+                ("am", "broadcast", "-a", action, "--ez", "state", str(on).lower()),
+            ]
+        self._needs(levels.AIRPLANE_COMMAND, "Switching airplane mode")
+        return [("cmd", "connectivity", "airplane-mode", verb)]
+
+    def _scanning(self, path: str) -> list[Command]:
+        if self._device.api >= levels.MEDIA_PROVIDER_SCAN:
+            volume = "--method", "scan_volume", "--arg", "external_primary"
+            return [
+                self._scan_broadcast(path),
+                ("content", "call", "--uri", "content://media", *volume),
+            ]
+        return [self._scan_broadcast(path)]
+
+    def _scan_broadcast(self, path: str) -> Command:
+        action = "android.intent.action.MEDIA_SCANNER_SCAN_FILE"
+        return "am", "broadcast", "-a", action, "-d", f"file://{quote(path)}"
+
+    def _needs(self, api: int, what: str) -> None:
+        if self._device.api < api:
+            raise UnsupportedInputError(
+                f"{what} needs API {api} or later; {self._link.name} has {self._device.api}."
+            )

@@ -1,0 +1,118 @@
+"""The hierarchy from uiautomator2's server, which needs no idle screen. It is sent no inputs."""
+
+import http.client
+import json
+import secrets
+import time
+from contextlib import closing, suppress
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from devices.adb.link import Link
+from devices.android.hierarchy import Hierarchy, parse_hierarchy
+from devices.control.fast.helper import Helper
+from devices.control.interfaces import UNANSWERED
+from devices.control.plain import SCRATCH
+from devices.errors import BadInputError, DeviceError, HelperError, NoHierarchyError
+
+CALL_SECONDS = 20.0  # a hung app makes Android wait five for each window
+WINDOW_SECONDS = 1.0  # between two activities there may briefly be no window
+MAX_DEPTH = 200
+SYSTEM_UI = "com.android.systemui"
+
+
+class Automator(Helper):
+    name = "uiautomator2"
+    path = f"{SCRATCH}-u2.jar"
+
+    def __init__(self, link: Link, keyboard_package: str) -> None:
+        self._port = 20_000 + secrets.randbelow(10_000)  # not 9008, where another's might answer
+        self._keyboard_package = keyboard_package
+        super().__init__(link, _jar(), "com.wetest.uia2.Main", "-p", self._port)
+
+    def attach(self) -> None:
+        self.when_ready(lambda: self._request("GET", "/ping") == b"pong")
+
+    def dump(self) -> Hierarchy:
+        deadline = time.monotonic() + WINDOW_SECONDS
+        while not (hierarchy := self._windows_in_front()).roots:
+            if time.monotonic() > deadline:
+                raise NoHierarchyError(UNANSWERED)
+            time.sleep(0.1)
+        return hierarchy
+
+    def take_toast(self) -> str:
+        if toast := self._call("getLastToast"):
+            self._call("clearLastToast")
+        return str(toast or "")
+
+    def stop(self) -> None:
+        # It listens on every interface, to anyone, so it must not outlast the lease.
+        if self.alive:
+            with suppress(DeviceError):
+                self._request("GET", "/stop", timeout=2)
+        super().stop()
+
+    def _windows_in_front(self) -> Hierarchy:
+        """The active window and its app's popups. The server lists all windows, in no order."""
+        everything = self._dump(active_only=False)
+        roots = [
+            r for r in everything.roots if r.package not in (SYSTEM_UI, self._keyboard_package)
+        ]
+        if len(roots) != 1:
+            active = self._dump(active_only=True)
+            package = active.roots[0].package if active.roots else None
+            roots = [root for root in roots if root.package == package]
+            if len(roots) < 2:
+                return active
+        tree = everything.element()
+        elements = dict(zip(everything.roots, tree.iterchildren(etree.Element), strict=True))
+        tree[:] = [elements[root] for root in sorted(roots, key=lambda root: -root.bounds.area)]
+        return parse_hierarchy(etree.tostring(tree, encoding="unicode"))
+
+    def _dump(self, *, active_only: bool) -> Hierarchy:
+        try:
+            return parse_hierarchy(
+                self._call("dumpWindowHierarchy", False, MAX_DEPTH, active_only) or ""
+            )
+        except BadInputError as error:
+            raise NoHierarchyError(str(error)) from error
+
+    def _call(self, method: str, *params: object) -> Any:
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        try:
+            answer = json.loads(self._request("POST", "/jsonrpc/0", request.encode()))
+            if "error" not in answer:
+                return answer["result"]
+            failure = str(answer["error"])
+            if not ("not connected" in failure or "DeadObject" in failure):
+                raise NoHierarchyError(f"uiautomator2 failed: {answer['error']['message']}.")
+        except NoHierarchyError:
+            raise
+        except (DeviceError, ValueError, KeyError, TypeError) as error:
+            failure = str(error)
+        self.process.stop()  # so that a new one is started
+        raise HelperError(f"uiautomator2 stopped answering: {failure[:200]}")
+
+    def _request(
+        self, method: str, path: str, body: bytes | None = None, timeout: float = CALL_SECONDS
+    ) -> bytes:
+        with closing(http.client.HTTPConnection("localhost", self._port)) as connection:
+            connection.sock = self.link.connect(f"tcp:{self._port}", timeout)
+            try:
+                # Asked for gzip, the server leaks; the client's default asks for none.
+                connection.request(method, path, body, {"Content-Type": "application/json"})
+                return connection.getresponse().read()
+            except (OSError, http.client.HTTPException) as error:
+                raise HelperError(f"{error}.") from error
+
+
+@cache
+def _jar() -> bytes:
+    """Found without importing the package, whose client we do not use."""
+    located = distribution("uiautomator2").locate_file("uiautomator2/assets/u2.jar")
+    return Path(str(located)).read_bytes()

@@ -1,0 +1,1 @@
+"""Imitations of the servers that `app_process` runs from a jar."""

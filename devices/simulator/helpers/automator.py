@@ -1,0 +1,68 @@
+"""uiautomator2's server: JSON-RPC over HTTP, for the few methods that matter to us."""
+
+import asyncio
+import json
+import re
+from typing import Any
+
+from devices.simulator import touching
+from devices.simulator.commands.call import Call, FailedError
+from devices.simulator.phone import INPUT_TIMEOUT_SECONDS, Phone
+from devices.simulator.pipes import Pipe
+from devices.simulator.ui import chrome
+from devices.simulator.ui.dumping import dump
+from devices.simulator.ui.views import Window
+
+
+async def serve(call: Call) -> None:
+    phone, name, over = call.phone, f"tcp:{call.option('-p') or 9008}", asyncio.Event()
+    if phone.automation_taken:
+        raise FailedError(
+            "java.lang.IllegalStateException: UiAutomationService already registered!"
+        )
+
+    async def answer(pipe: Pipe) -> None:
+        head = (await pipe.read_until(b"\r\n\r\n")).decode()
+        length = re.search(r"(?i)content-length: (\d+)", head)
+        path, body = head.split()[1], "pong"
+        if path == "/jsonrpc/0" and length:
+            request = json.loads(await pipe.read(int(length[1])))
+            outcome = await _outcome(phone, request["method"], request.get("params") or [])
+            body = json.dumps({"jsonrpc": "2.0", "id": request["id"]} | outcome)
+        status = "200 OK" if path in ("/ping", "/stop", "/jsonrpc/0") else "404 Not Found"
+        await pipe.write(f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        if path == "/stop":
+            over.set()
+
+    phone.automation_taken, phone.listeners[name], phone.last_toast = True, answer, ""
+    try:
+        await over.wait()
+    finally:
+        phone.automation_taken = False
+        del phone.listeners[name]
+
+
+async def _outcome(phone: Phone, method: str, params: list[Any]) -> dict[str, Any]:
+    match method, params:
+        case "dumpWindowHierarchy", [bool(), int(), *active_only] if len(active_only) < 2:
+            if phone.is_blocked:
+                await asyncio.sleep(phone.scaled(INPUT_TIMEOUT_SECONDS))
+            windows = [] if phone.is_blocked else [phone.windows()[-1]]
+            windows = windows if any(active_only) else [*_system_windows(phone), *windows][::-1]
+            return {"result": dump(windows, phone.display, phone.focused, u2=True)}
+        case "getLastToast", []:
+            return {"result": phone.last_toast or None}
+        case "clearLastToast", []:
+            phone.last_toast = ""
+            return {"result": None}
+        case "click", [int(x), int(y)]:
+            touching.tap(phone, x, y)
+            return {"result": True}
+    return {"error": {"code": -32601, "message": "method not found"}}
+
+
+def _system_windows(phone: Phone) -> list[Window]:
+    windows = [Window("com.android.systemui", bar) for bar in chrome.bars(phone.display, "12:00")]
+    if phone.keyboard_showing:
+        windows.append(Window(chrome.KEYBOARD_PACKAGE, chrome.keyboard(phone.display)))
+    return windows

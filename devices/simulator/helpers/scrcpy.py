@@ -1,0 +1,172 @@
+"""scrcpy's server: the screen as H.264, and inputs from a control socket."""
+
+import asyncio
+import struct
+import time
+from contextlib import suppress
+from fractions import Fraction
+
+import av
+
+from devices.simulator import touching
+from devices.simulator.commands.call import Call, FailedError
+from devices.simulator.fingers import Fingers
+from devices.simulator.pipes import Pipe
+
+VERSION = "4.1"
+OPTIONS = (
+    "scid tunnel_forward audio max_size max_fps min_size_alignment clipboard_autosync keep_active"
+)
+KEYS = {3: "HOME", 4: "BACK", 61: "TAB", 66: "ENTER", 67: "DEL", 187: "APP_SWITCH", 279: "PASTE"}
+KEY_V, META_CTRL = 50, 0x1000
+KEY_FRAME_SECONDS = 10
+SMALL_ENCODER_SIDE = 800
+
+
+async def serve(call: Call) -> None:
+    version, *pairs = call.args or [""]
+    options = dict(pair.partition("=")[::2] for pair in pairs)
+    if version != VERSION:
+        raise FailedError(
+            f"[server] ERROR: The server version ({VERSION}) does not match the client ({version})"
+        )
+    if options.keys() - set(OPTIONS.split()) or options.get("tunnel_forward") != "true":
+        raise call.misuse()
+    if "broken_encoder" in call.phone.spec.quirks:
+        raise FailedError("[server] ERROR: java.lang.NoSuchMethodException: createDisplay")
+    await Server(call, options).run()
+
+
+class Server:
+    def __init__(self, call: Call, options: dict[str, str]) -> None:
+        self._phone = call.phone
+        self._options = options
+        self._fingers = Fingers(call.phone)
+        self._sockets: asyncio.Queue[Pipe] = asyncio.Queue()
+        self._over = asyncio.Event()
+        self._size = 0, 0
+        self._reset = False
+        self._timeouts: set[asyncio.Task[bool]] = set()
+
+    async def run(self) -> None:
+        name = f"localabstract:scrcpy_{int(self._options['scid'], 16):08x}"
+        self._phone.listeners[name] = self._accept
+        try:
+            video = await self._sockets.get()
+            await video.write(b"\0")
+            if self._options.get("audio") != "false":
+                await self._sockets.get()
+            control = await self._sockets.get()
+            del self._phone.listeners[name]
+            await video.write(b"Simulated device".ljust(64, b"\0") + b"h264")
+            async with asyncio.TaskGroup() as group:
+                work = group.create_task(self._film(video)), group.create_task(self._obey(control))
+                await self._over.wait()
+                for task in work:
+                    task.cancel()
+        finally:
+            self._phone.listeners.pop(name, None)
+            self._over.set()
+
+    async def _accept(self, pipe: Pipe) -> None:
+        try:
+            self._sockets.put_nowait(pipe)
+            await self._over.wait()
+        finally:
+            self._over.set()  # a client that hangs up ends the server
+
+    async def _film(self, pipe: Pipe) -> None:
+        phone, shown, screen = self._phone, None, None
+        interval = 1 / float(self._options.get("max_fps", 60))
+        while True:
+            began = time.monotonic()
+            phone.redrawn.clear()
+            if self._reset or screen != phone.display.size:
+                self._reset, screen, shown = False, phone.display.size, None
+                self._size = self._video_size(screen)
+                encoder = _encoder(self._size, interval)
+                await pipe.write(struct.pack(">III", 1 << 31, *self._size))
+            if screen == phone.display.size and (pixels := phone.pixels()) is not shown:
+                shown = pixels
+                await pipe.write(await asyncio.to_thread(_encode, encoder, pixels, screen))
+                await asyncio.sleep(began + interval - time.monotonic())
+            with suppress(TimeoutError):
+                async with asyncio.timeout(0.001 if phone.is_spinning else 0.25):
+                    await phone.redrawn.wait()
+
+    def _video_size(self, screen: tuple[int, int]) -> tuple[int, int]:
+        limit = int(self._options.get("max_size", 0)) or max(screen)
+        if "small_encoder" in self._phone.spec.quirks:
+            limit = min(limit, SMALL_ENCODER_SIDE)
+        step = max(2, int(self._options.get("min_size_alignment", 1)))
+        width, height = (round(side * min(1, limit / max(screen)) / step) * step for side in screen)
+        return width, height
+
+    async def _obey(self, pipe: Pipe) -> None:
+        async def fields(layout: str) -> tuple[int, ...]:
+            return struct.unpack(layout, await pipe.read(struct.calcsize(layout)))
+
+        async def string() -> str:
+            return (await pipe.read(*await fields(">I"))).decode()
+
+        phone = self._phone
+        while not self._over.is_set():
+            match await fields("B"):
+                case [0]:
+                    action, code, _, meta = await fields(">Biii")
+                    key = "PASTE" if code == KEY_V and meta & META_CTRL else KEYS.get(code, "")
+                    if action == 0 and (key == "HOME" or self._is_heard()):
+                        touching.press(phone, key)
+                case [1]:
+                    text = await string()
+                    if len(text.encode()) > 300:
+                        self._over.set()
+                    elif self._is_heard():
+                        touching.type_text(phone, text.encode("ascii", "ignore").decode())
+                case [2]:
+                    action, finger, x, y, width, height, *_ = await fields(">BqiiHHHii")
+                    if (width, height) == self._size and self._is_heard():
+                        across, down = phone.display.size
+                        act = (self._fingers.down, self._fingers.up, self._fingers.move)[action]
+                        act(finger, (x * across // width, y * down // height))
+                case [9]:
+                    sequence, paste = await fields(">QB")
+                    phone.clipboard = await string()
+                    if paste and phone.api >= 24 and self._is_heard():
+                        touching.press(phone, "PASTE")
+                    if sequence:
+                        await pipe.write(struct.pack(">BQ", 1, sequence))
+                case [17]:
+                    self._reset = True
+                    phone.redrawn.set()
+                case _:
+                    self._over.set()
+
+    def _is_heard(self) -> bool:
+        """Unlike `input`, the server does not wait for the app."""
+        if blocked := self._phone.is_blocked:
+            self._timeouts.add(asyncio.create_task(self._phone.takes_input()))
+        return not blocked
+
+
+def _encoder(size: tuple[int, int], interval: float) -> av.VideoCodecContext:
+    encoder = av.CodecContext.create("libx264", "w")
+    encoder.width, encoder.height = size
+    encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuv420p", Fraction(1, 60), 1
+    encoder.gop_size = round(KEY_FRAME_SECONDS / interval)
+    encoder.options = {"preset": "ultrafast", "tune": "zerolatency", "qp": "22"}
+    return encoder
+
+
+def _encode(encoder: av.VideoCodecContext, pixels: bytes, screen: tuple[int, int]) -> bytes:
+    """With the parameter sets in a packet of their own, as Android's encoders give them."""
+    frame = av.VideoFrame.from_bytes(pixels, *screen, format="rgba")
+    out = b""
+    for packet in encoder.encode(frame.reformat(encoder.width, encoder.height, "yuv420p")):
+        data, flags = bytes(packet), time.monotonic_ns() // 1000
+        if packet.is_keyframe:
+            start = data.index(b"\0\0\1\x65")
+            out += struct.pack(">QI", 1 << 62, start) + data[:start]
+            data, flags = data[start:], flags | 1 << 61
+        out += struct.pack(">QI", flags, len(data)) + data
+    return out

@@ -1,0 +1,15 @@
+"""What a service sees of its adb stream."""
+
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+
+class Pipe(Protocol):
+    async def read(self, size: int) -> bytes: ...
+
+    async def read_until(self, separator: bytes) -> bytes: ...
+
+    async def write(self, data: bytes) -> None: ...
+
+
+Service = Callable[[Pipe], Awaitable[None]]

@@ -1,0 +1,74 @@
+import argparse
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from devices import leases
+from devices.adb.link import Result
+from devices.doctor import examine
+from devices.errors import BadInputError
+from farmsite.commands import following
+from farmsite.commands.output import Exit, add_json_option, print_json, print_table, progress
+from sessions import farm
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("device", metavar="DEVICE", help="a serial, a configured name or sim:…")
+    parser.add_argument(
+        "--report",
+        type=Path,
+        metavar="FILE.zip",
+        help="save the results with the device's raw output",
+    )
+    add_json_option(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    checks, transcript = [], list[tuple[str, Result]]()
+    with farm.catalogue().open(options.device) as device:
+        grant = leases.acquire(device.identity, f"{following.actor()}, for a check-up")
+        try:
+            progress(f"Examining {device.name}: {device.model}, {device.profile}…")
+            device.link.transcript = transcript
+            device.link.run("getprop")
+            for check in examine(device):
+                checks.append(check)
+                grant.renew()
+        finally:
+            grant.release()
+    results = {
+        "model": device.model,
+        "profile": msgspec.to_builtins(device.profile),
+        "checks": list(map(asdict, checks)),
+    }
+    if options.json:
+        print_json(results)
+    else:
+        print_table(
+            ["CAPABILITY", "CHANNEL", "OUTCOME", "TIME", "DETAIL"],
+            [
+                (c.capability, c.channel, c.outcome, f"{c.ms} ms", f"{c.detail} {c.advice}")
+                for c in checks
+            ],
+        )
+    if options.report:
+        _save(options.report, results, transcript)
+        progress(f"Saved {options.report}. It holds the screen and the serial number.")
+    return Exit.INFRASTRUCTURE if any(check.outcome == "failed" for check in checks) else Exit.FINE
+
+
+def _save(path: Path, results: dict[str, Any], transcript: list[tuple[str, Result]]) -> None:
+    try:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("results.json", json.dumps(results, indent=2))
+            index = []
+            for number, (script, result) in enumerate(transcript, 1):
+                index.append(f"{number:02}  status {result.status}  {script}\n")
+                archive.writestr(f"output/{number:02}", result.stdout + result.stderr)
+            archive.writestr("commands.txt", "".join(index))
+    except OSError as error:
+        raise BadInputError(f"Cannot write {path}: {error.strerror}.") from error

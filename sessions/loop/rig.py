@@ -1,0 +1,59 @@
+"""A cleaned device with its app, and how each kind of action is done to them."""
+
+import time
+from dataclasses import dataclass
+
+from devices.android.geometry import Geometry
+from devices.control.conditions import Conditions
+from devices.control.device import Device
+from devices.control.interfaces import InputChannel
+from sessions.log import actions, blobs, conditions
+from sessions.log.conditions import Condition
+from sessions.log.events import App
+from sessions.loop.moves import Move, pointers_in
+
+
+@dataclass(frozen=True)
+class Rig:
+    device: Device
+    conditions: Conditions
+    app: App
+
+    def send(self, move: Move, channel: InputChannel, geometry: Geometry) -> None:
+        match action := move.action:
+            case actions.Launch():
+                self.device.apps.launch(action.package, action.activity)
+            case actions.Touch():
+                channel.touch(pointers_in(move.inputs), geometry)
+            case actions.TypeText():
+                channel.type(move.secret_value if action.secret else action.text)
+            case actions.PressKey():
+                channel.press([action.key] * action.times)
+            case actions.Rotate():
+                self.device.rotate(action.rotation)
+            case actions.Expect():
+                pass
+            case _:
+                self._impose(action)
+
+    def _impose(self, condition: Condition) -> None:
+        package = self.app.package
+        match condition:
+            case conditions.Background():
+                self.conditions.send_to_background(package)
+                time.sleep(condition.seconds)
+                self.device.apps.launch(package, self.app.activity)
+            case conditions.KillProcess():
+                self.conditions.kill_process(package)
+                self.device.apps.launch(package, self.app.activity)
+            case conditions.OpenLink():
+                self.conditions.open_link(package, condition.url)
+            case conditions.Switch():
+                self.conditions.switch(condition.feature, condition.on)
+            case conditions.ScaleFont():
+                self.conditions.scale_font(condition.scale)
+            case conditions.SetPermission():
+                self.conditions.set_permission(package, condition.permission, condition.granted)
+            case conditions.PushFile():
+                with blobs.open_blob(condition.content) as content:
+                    self.conditions.push_file(content, condition.path)

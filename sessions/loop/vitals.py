@@ -1,0 +1,30 @@
+"""Measures memory and battery after steps, on a thread of its own, since Android is slow to say."""
+
+import threading
+from contextlib import suppress
+
+from devices.errors import TapdeckError
+from sessions.log.events import VitalsMeasured
+from sessions.log.scribe import Scribe
+from sessions.loop.rig import Rig
+
+
+class VitalsWatch:
+    def __init__(self, rig: Rig, scribe: Scribe) -> None:
+        self._rig = rig
+        self._scribe = scribe
+        self._measuring: threading.Thread | None = None
+
+    def measure(self, step: int) -> None:
+        """A step that ends while the last measurement is under way goes without."""
+        if not (self._measuring and self._measuring.is_alive()):
+            self._measuring = threading.Thread(target=self._measure, args=[step], daemon=True)
+            self._measuring.start()
+
+    def close(self) -> None:
+        if self._measuring:
+            self._measuring.join()
+
+    def _measure(self, step: int) -> None:
+        with suppress(TapdeckError):  # the loop will meet the same fault, and report it
+            self._scribe.write(VitalsMeasured(step, self._rig.device.vitals(self._rig.app.package)))

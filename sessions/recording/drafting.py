@@ -1,0 +1,134 @@
+"""Gives what a person did its meaning on the screen that they did it to."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from devices.android.geometry import Point
+from devices.android.hierarchy import Node
+from devices.control.fast.video import changes_between
+from devices.control.interfaces import Snapshot
+from devices.control.settling import OvertakenError, settle, unforeseen
+from devices.errors import BadInputError
+from sessions.log.actions import Expect, Target, Touch, TypeText
+from sessions.loop.moves import Move
+from sessions.loop.stage import Stage
+from sessions.recording import targeting
+from sessions.recording.handover import Draft
+from sessions.recording.messages import Expected, Size
+from sessions.recording.passwords import Passwords
+from sessions.recording.screen_keyboard import KeyTouches
+from sessions.secrets import Secrets
+
+
+class Drafter:
+    """Raises BadInputError with the reason why something cannot be a step."""
+
+    def __init__(self, stage: Stage, tell: Callable[[str], None]) -> None:
+        self.passwords = Passwords(Secrets(stage.run.stream))
+        self.key_touches: KeyTouches | None = None
+        self._stage = stage
+        self._tell = tell
+
+    def check_touch(self, point: Point, size: Size | None) -> None:
+        snapshot = self._stage.snapshot
+        if size and size != snapshot.window.geometry.size:
+            raise BadInputError("The screen turned or changed size, so that touch was not sent.")
+        if _is_on_keyboard(snapshot, point) and self.passwords.guards(self._field):
+            raise BadInputError(
+                "Type passwords on your own keyboard. Touches on this one would give them away."
+            )
+
+    def moves(self, draft: Draft) -> Iterator[Move]:
+        stage, move = self._stage, draft.move
+        if move.sent_at and isinstance(move.action, Touch) and self._is_key(move.action.start):
+            yield from self._key_touched(move)
+            return
+        yield from self.flush()
+        if move.sent_at is None and stage.is_stale():
+            stage.observe_again()
+        field = self._field
+        secret = self.passwords.guards(field)
+        if secret and self.passwords.extend(stage, move):
+            return
+        match move.action:
+            case TypeText(text=text) if field and secret:
+                yield self.passwords.begin(stage, field, text, move.sent_at)
+            case TypeText(text=text) if field:
+                yield replace(move, action=TypeText(text, target=Target.of(field)))
+            case Touch() as touch:
+                if move.sent_at is None:
+                    self.check_touch(touch.start, draft.size)
+                yield replace(move, action=self._targeted(touch, draft))
+            case _:
+                yield move
+
+    def flush(self) -> Iterator[Move]:
+        """The steps for any touches on the keyboard that have been held back."""
+        run, self.key_touches = self.key_touches, None
+        if run is None:
+            return
+        if typing := run.typing():
+            assert run.seen
+            self._stage.foresee(run.seen)
+            yield typing
+        yield from run.touches[run.explained :]
+
+    def expectation(self, message: Expected) -> Move:
+        stage = self._stage
+        if stage.is_stale():
+            stage.observe_again()
+        node = targeting.words_under(stage.snapshot, Point(message.x, message.y))
+        if node is None or message.size != stage.snapshot.window.geometry.size:
+            raise BadInputError("There is no widget there to expect anything of.")
+        if message.text is not None and self.passwords.guards(node):
+            raise BadInputError("A password's text is never stored, so it cannot be expected.")
+        if message.text is not None and message.text != node.label:
+            raise BadInputError(
+                f"That widget now says “{node.label}”, so the expectation was not added."
+            )
+        return Move(Expect(Target.of(node), message.text))
+
+    @property
+    def _field(self) -> Node | None:
+        return targeting.focused_field(self._stage.snapshot)
+
+    def _is_key(self, point: Point) -> bool:
+        stage = self._stage
+        nodes = stage.snapshot.hierarchy.nodes if stage.snapshot.hierarchy else []
+        if not stage.fresh and any(node.password for node in nodes):
+            # Nothing holds back a finger on the glass, and it may be on a password's keys by now.
+            stage.look_regardless()
+        return self._field is not None and _is_on_keyboard(stage.snapshot, point)
+
+    def _key_touched(self, touch: Move) -> Iterator[Move]:
+        stage, field = self._stage, self._field
+        assert field
+        if self.passwords.guards(field):
+            yield from self.flush()
+            if move := self.passwords.touched_in(stage, field, touch.sent_at):
+                assert isinstance(move.action, TypeText)
+                self._tell(
+                    "Keys touched for a password are not stored. To replay this, set "
+                    f"TAPDECK_SECRET_{move.action.secret.upper()}."
+                )
+                yield move
+            return
+        self.key_touches = self.key_touches or KeyTouches(field)
+        after = None
+        with suppress(OvertakenError):
+            after = settle(stage.device, stage.snapshot.window, overtaken=stage.is_overtaken)
+        in_time = after is not None and not stage.overtaken_before(after.taken_at)
+        if not self.key_touches.add(touch, after if in_time else None):
+            yield from self.flush()
+
+    def _targeted(self, touch: Touch, draft: Draft) -> Touch:
+        snapshot, changes = self._stage.snapshot, None
+        if draft.glimpse is not None and snapshot.glimpse is not None:
+            changes = changes_between(snapshot.glimpse, draft.glimpse, snapshot.window)
+            changes = unforeseen(changes, snapshot)
+        return targeting.targeted(touch, snapshot, changes, self._stage.fresh)
+
+
+def _is_on_keyboard(snapshot: Snapshot, point: Point) -> bool:
+    return bool(snapshot.window.keyboard and snapshot.window.keyboard.contains(point))

@@ -1,0 +1,164 @@
+"""Takes a person's inputs in order, and passes each to the device at once where it can.
+
+The finger never waits for the loop, which learns of a gesture when it is over. On the plain
+channel nothing can be sent until then, so the loop sends it.
+"""
+
+import queue
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from devices.android.geometry import Point
+from devices.control.fast.mirror import Mirror
+from devices.control.interfaces import Image, Pointer
+from devices.errors import DeviceError, TapdeckError
+from sessions.log.actions import Input, Key, Paste, TypeText
+from sessions.loop import moves
+from sessions.loop.stage import Stage
+from sessions.recording.gestures import Begun, Ended, GestureReader
+from sessions.recording.handover import Draft, Handover
+from sessions.recording.keystrokes import Typing
+from sessions.recording.messages import (
+    Finished,
+    Keyed,
+    LetGo,
+    Message,
+    Pasted,
+    Pointed,
+    Pressed,
+    Size,
+    Wheeled,
+)
+
+MAX_WAIT_SECONDS = 2.0
+
+
+class OnGlass(NamedTuple):
+    """Done on the device itself: a touch, or the name of a key."""
+
+    what: Pointed | str
+
+
+@dataclass
+class Passage:
+    """The gesture that is passing through."""
+
+    size: Size | None
+    mirror: Mirror | None
+    glimpse: Image | None = None
+    began_at: float | None = None  # None if the loop is to send it
+    refused: bool = False
+    checked: bool = False
+
+
+class Relay:
+    def __init__(
+        self,
+        stage: Stage,
+        inbox: "queue.Queue[Message | OnGlass]",
+        handover: Handover,
+        check: Callable[[Point, Size | None], None],
+        tell: Callable[[str], None],
+    ) -> None:
+        self._stage = stage
+        self._inbox = inbox
+        self._handover = handover
+        self._check = check
+        self._tell = tell
+        self._gestures = GestureReader()
+        self._passage = Passage(None, None)
+        self._on_glass = self._was_typing = False
+
+    def run(self) -> None:
+        try:
+            while not isinstance(message := self._next(), Finished):
+                self._take(message)
+            self._follow(self._gestures.flush())
+        finally:
+            self._handover.put(Finished())
+
+    def _next(self) -> Message | OnGlass:
+        try:
+            return self._inbox.get(timeout=self._gestures.pause)
+        except queue.Empty:
+            return LetGo()
+
+    def _take(self, message: Message | OnGlass) -> None:
+        on_glass = isinstance(message, OnGlass)
+        what = message.what if isinstance(message, OnGlass) else message
+        is_raw = isinstance(what, Pointed | Wheeled | Keyed | Pasted)
+        if on_glass != self._on_glass or not is_raw:
+            self._follow(self._gestures.flush())
+        self._on_glass = on_glass
+        match what:
+            case Pointed() | Wheeled() | Keyed() | Pasted():
+                self._follow(self._gestures.feed(what, self._stage.snapshot.window.geometry))
+            case str(key) | Pressed(button="BACK" | "HOME" | "APP_SWITCH" as key):
+                press = moves.press(key)
+                self._follow([Typing(0, key), *press.inputs, Ended([(0, press)])])
+            case LetGo():
+                pass
+            case _:
+                self._was_typing = False
+                self._handover.put(what)
+
+    def _follow(self, events: Iterable[Begun | Input | Ended]) -> None:
+        for event in events:
+            if isinstance(event, Ended):
+                self._end(event)
+            elif not isinstance(event, Pointer | Key | Paste):
+                self._begin(event)
+            elif self._passage.mirror and not self._passage.refused:
+                try:
+                    self._transmit(event, self._passage.mirror)
+                except TapdeckError as error:
+                    self._passage.refused = True
+                    self._tell(f"{error} That was not recorded.")
+
+    def _begin(self, gesture: Begun) -> None:
+        channels = self._stage.device.channels
+        if not self._on_glass and channels.mirror.running:
+            self._handover.catch_up(fully=self._could_be_secret(gesture))
+        mirror = channels.mirror.running
+        passage = Passage(gesture.size, None if self._on_glass else mirror)
+        if mirror or self._on_glass:
+            passage.began_at = time.monotonic()
+            passage.glimpse = channels.video.glimpse if mirror else None
+            self._handover.begin_gesture(passage.began_at)
+        self._passage = passage
+
+    def _could_be_secret(self, gesture: Begun) -> bool:
+        """Then it must wait until we know which field has the focus."""
+        if isinstance(gesture, Typing):
+            return gesture.key is None and not self._was_typing
+        hierarchy = self._stage.snapshot.hierarchy
+        return hierarchy is not None and any(node.password for node in hierarchy.nodes)
+
+    def _transmit(self, item: Input, mirror: Mirror) -> None:
+        passage = self._passage
+        if self._stage.run.lease_lost:
+            raise DeviceError("Someone else has taken the device.")
+        match item:
+            case Pointer():
+                if not passage.checked:
+                    passage.checked = True
+                    self._check(item.point, passage.size)
+                # A network delivers events in bunches, but the app should feel their true timing.
+                early = (passage.began_at or 0) + item.ms / 1000 - time.monotonic()
+                time.sleep(min(max(0, early), MAX_WAIT_SECONDS))
+                mirror.point(item, self._stage.snapshot.window.geometry)
+            case Key(phase="down") if len(item.key) > 1:
+                mirror.press([item.key])
+            case Key(phase="down", key=text) | Paste(text=text):
+                mirror.type(text)
+
+    def _end(self, ended: Ended) -> None:
+        passage, drafts = self._passage, []
+        for ms, move in () if passage.refused else ended.moves:
+            if passage.began_at is not None:
+                move = replace(move, sent_at=min(passage.began_at + ms / 1000, time.monotonic()))
+            drafts.append(Draft(move, passage.size, passage.glimpse))
+            self._was_typing = isinstance(move.action, TypeText)
+        self._handover.put(*drafts)

@@ -1,0 +1,49 @@
+"""Checks that typed text has arrived, since an app that stutters loses characters."""
+
+from devices.android.hierarchy import Node
+from sessions.log import screens
+from sessions.log.actions import PressKey, TypeText
+from sessions.log.events import Verdict
+from sessions.log.steps import StepRecord
+from sessions.loop.moves import Move
+from sessions.recording.targeting import focused_field
+from sessions.replay.seeking import GRACE_SECONDS, AbandonedError, Seeker
+
+MAX_RETYPED = 200  # characters
+
+
+def ensure_typed(seeker: Seeker, move: Move, before: Node, recorded: StepRecord) -> None:
+    """Types it again, a character at a time, if some were lost. Raises if that fails too."""
+    assert isinstance(move.action, TypeText)
+    stage, text = seeker.stage, move.secret_value or move.action.text
+    hierarchy = screens.hierarchy_of(recorded.after)
+    as_recorded = {n.text for n in (hierarchy.nodes if hierarchy else ()) if n.focused}
+
+    def short() -> str | None:
+        field = focused_field(stage.snapshot)
+        if field is None or field.resource_id != before.resource_id or field.text in as_recorded:
+            return None
+        arrived = field.text.removeprefix(before.text)
+        return arrived if lost_characters(text, arrived, masked=field.password) else None
+
+    if short() is None or any(short() is None for _ in seeker.changes(GRACE_SECONDS)):
+        return
+    if len(text) <= MAX_RETYPED:
+        stage.send(Move(PressKey("DEL", len(short() or ""))))
+        for character in text:
+            stage.send(Move(TypeText(character)))
+            stage.run.pause(0.03)
+        seeker.note(Move(move.action))
+        stage.observe_again()
+    if (arrived := short()) is not None:
+        what = "Part of the secret" if move.action.secret else f"Only “{arrived}”"
+        raise AbandonedError(Verdict.DIVERGED, f"{what} arrived in the field.")
+
+
+def lost_characters(typed: str, arrived: str, *, masked: bool) -> bool:
+    """A formatter may add or drop punctuation, and a length limit may cut the end off."""
+    if masked:
+        return set(arrived[:-1]) == {"•"} and len(arrived) < len(typed)
+    wanted, got = ("".join(filter(str.isalnum, text.casefold())) for text in (typed, arrived))
+    remaining = iter(wanted)
+    return not wanted.startswith(got) and all(character in remaining for character in got)

@@ -1,0 +1,28 @@
+/** Wires up the recorder's panel of device conditions. */
+export function relayConditions(panel, send, warn) {
+  const impose = (condition) => {
+    panel.hidePopover();
+    send({ type: "condition", condition });
+  };
+  const onSubmit = (id, conditionOf) =>
+    panel.querySelector(id).addEventListener("submit", (event) => {
+      event.preventDefault();
+      impose(conditionOf(event.target.elements[0].value.trim(), event.submitter.value));
+    });
+
+  for (const button of panel.querySelectorAll("[data-condition]")) {
+    button.addEventListener("click", () => impose(JSON.parse(button.dataset.condition)));
+  }
+  onSubmit("#link", (url) => ({ type: "open_link", url }));
+  onSubmit("#permission", (name, verb) => ({
+    type: "set_permission",
+    permission: name.includes(".") ? name : `android.permission.${name.toUpperCase()}`,
+    granted: verb === "grant",
+  }));
+  panel.querySelector("#file").addEventListener("change", async ({ currentTarget: form }) => {
+    panel.hidePopover();
+    const response = await fetch(form.action, { method: "POST", body: new FormData(form) }).catch(() => null);
+    if (!response?.ok) warn(response?.status === 400 ? await response.text() : "The file could not be sent.");
+    form.reset();
+  });
+}

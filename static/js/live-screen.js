@@ -1,0 +1,80 @@
+import { Socket } from "./socket.js";
+
+const [JPEG, KEY] = [0, 1];
+const HEADER_BYTES = 5;
+const ACKNOWLEDGE_EVERY = 4;
+const DECODER_BACKLOG = 2;
+
+/** Draws a running session's screen on a canvas. */
+export class LiveScreen extends Socket {
+  /** The device's own size in pixels, which the picture may be smaller than. */
+  size = null;
+  // Browsers offer no decoder to a page on plain HTTP, other than from localhost.
+  #decodes = "VideoDecoder" in window;
+  #decoder;
+  #count = 0;
+  #work = Promise.resolve();
+
+  constructor(session, canvas) {
+    super(`${session}/screen`);
+    this.canvas = canvas;
+    this.context = canvas.getContext("2d", { desynchronized: true });
+    this.on("open", () => {
+      this.#work = this.#work.then(() => {
+        this.#count = 0;
+        this.send({ type: "watch", decodes: this.#decodes });
+      });
+    });
+    this.on("data", (data) => {
+      this.#work = this.#work.then(() => this.#take(data)).catch(() => this.#giveUpVideo());
+    });
+  }
+
+  async #take(data) {
+    const header = new DataView(data);
+    const [kind, bytes] = [header.getUint8(0), new Uint8Array(data, HEADER_BYTES)];
+    this.size = [header.getUint16(1), header.getUint16(3)];
+    if (kind === JPEG) this.#draw(await createImageBitmap(new Blob([bytes])));
+    else if (this.#decodes) await this.#decode(kind === KEY, bytes);
+    this.#count += 1;
+    if (kind === JPEG || this.#count % ACKNOWLEDGE_EVERY === 0) this.send({ type: "shown", count: this.#count });
+    else this.#acknowledgeSoon();
+  }
+
+  #acknowledgeSoon() {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.send({ type: "shown", count: this.#count }), 100);
+  }
+
+  async #decode(key, data) {
+    if (key) {
+      this.#decoder ??= new VideoDecoder({ output: (frame) => this.#draw(frame), error: () => this.#giveUpVideo() });
+      // Hardware decoders may hold frames back, which a screen that has gone still never pushes out.
+      this.#decoder.configure({ codec: codecOf(data), optimizeForLatency: true, hardwareAcceleration: "prefer-software" });
+    }
+    this.#decoder.decode(new EncodedVideoChunk({ type: key ? "key" : "delta", timestamp: this.#count, data }));
+    while (this.#decoder.decodeQueueSize > DECODER_BACKLOG) {
+      await new Promise((resolve) => this.#decoder.addEventListener("dequeue", resolve, { once: true }));
+    }
+  }
+
+  #giveUpVideo() {
+    if (this.#decodes) this.reconnect();
+    this.#decodes = false;
+  }
+
+  #draw(picture) {
+    const [width, height] = [picture.displayWidth ?? picture.width, picture.displayHeight ?? picture.height];
+    if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
+    this.context.drawImage(picture, 0, 0);
+    this.canvas.dataset.source = picture instanceof ImageBitmap ? "jpeg" : "h264";
+    picture.close();
+    this.emit("frame");
+  }
+}
+
+/** The three bytes after the header of the sequence parameter set name the profile and level. */
+function codecOf(bytes) {
+  const at = bytes.findIndex((byte, n) => byte === 1 && !bytes[n - 1] && (bytes[n + 1] & 31) === 7);
+  return `avc1.${[...bytes.subarray(at + 2, at + 5)].map((byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+}

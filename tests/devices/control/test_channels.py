@@ -1,0 +1,139 @@
+import time
+
+import pytest
+
+from devices.android.geometry import Geometry
+from devices.control.fast.automator import Automator
+from devices.control.interfaces import Pointer
+from devices.control.pixels import is_black
+from devices.control.settling import settle
+from devices.errors import HelperError, UnsupportedInputError
+from tests.support.phones import bench
+
+NOTES = "org.tapdeck.notes"
+AWKWARD = 'Wünderbar 中文 مرحبا 100%s a$a "q" & ;'
+
+
+def look(device):
+    return settle(device, acted_at=time.monotonic())
+
+
+def widget(device, name):
+    return next(n for n in look(device).hierarchy.nodes if n.resource_id.endswith(f"/{name}"))
+
+
+def tap(device, point, geometry=None):
+    pointers = [Pointer("down", *point, 0), Pointer("up", *point, 20)]
+    device.input.touch(pointers, geometry or device.window().geometry)
+
+
+def in_email_field(device):
+    device.apps.launch(NOTES, None)
+    tap(device, widget(device, "email").bounds.centre)
+    assert widget(device, "email").focused
+
+
+@pytest.mark.parametrize("api", [21, 34])
+def test_any_text_is_appended_to_a_field_that_has_a_hint(simulated, api):
+    with (device := simulated(f"api={api}")).channels.fast():
+        in_email_field(device)
+        device.input.type("1.2.3 ")
+        device.input.type(AWKWARD)
+        assert widget(device, "email").text == f"1.2.3 {AWKWARD}"
+
+
+def test_the_plain_channel_types_ascii_unchanged_and_names_what_it_cannot(simulated):
+    in_email_field(device := simulated("api=30"))
+    with pytest.raises(UnsupportedInputError, match="cannot type “ü 中 文 م"):
+        device.input.type(AWKWARD)
+    device.input.type(text := "1.2.3 a$a 100%s \"q\" 'r' & ; \\")
+    assert widget(device, "email").text == text
+
+
+def test_typing_does_not_wait_for_an_animation_that_never_ends(simulated):
+    # The `input` command would take longer than its own timeout here.
+    with (device := simulated("api=36,quirks=endless_animation,time_scale=10")).channels.fast():
+        in_email_field(device)
+        device.input.type("Lorem ipsum")
+        assert widget(device, "email").text == "Lorem ipsum"
+
+
+@pytest.mark.parametrize(
+    "options", ["size=1280x720", "size=1080x2336,dpi=420,quirks=small_encoder"]
+)
+def test_touches_land_whatever_the_shape_of_the_screen_and_the_size_of_the_video(
+    simulated, options
+):
+    with (device := simulated(options)).channels.fast():
+        in_email_field(device)
+        assert max(device.channels.video.size) == (800 if "quirks" in options else 1280)
+
+
+def test_a_touch_aimed_at_another_shape_is_refused_rather_than_dropped(simulated, monkeypatch):
+    monkeypatch.setattr("devices.control.fast.mirror.TURN_SECONDS", 0)
+    with (device := simulated("api=30")).channels.fast(), pytest.raises(UnsupportedInputError):
+        tap(device, (9, 9), Geometry(892, 412, 160))
+
+
+@pytest.mark.parametrize(("api", "bar"), [(28, 48), (34, 24)])
+def test_the_display_is_larger_than_the_area_of_the_app(simulated, api, bar):
+    window = simulated(f"api={api}").window()
+    assert window.geometry.size == (412, 892)
+    assert (0, 892 - bar, 412, 892) in window.system_bars
+
+
+def test_a_fold_is_seen_though_the_first_answer_is_stale(simulated, channel):
+    with (device := simulated("size=556x1240,quirks=stale_size")).channels.fast():
+        before = look(device).window
+        device.link.run("wm", "size", "1132x1220")
+        unfolded = settle(device, before, time.monotonic())
+    assert unfolded.window.geometry.size == unfolded.image.shape[1::-1] == (1132, 1220)
+
+
+@pytest.mark.parametrize(
+    ("quirk", "reason"),
+    [("broken_encoder", "NoSuchMethodException"), ("full_storage", "No space left")],
+)
+def test_a_helper_that_cannot_start_gives_way_to_the_plain_channel(simulated, quirk, reason):
+    with (device := simulated(f"quirks={quirk}")).channels.fast():
+        assert reason in device.channels.mirror.problem
+        tap(device, (60, 90))
+        assert "settings" in look(device).window.activity
+
+
+def test_another_tools_hold_on_the_automation_is_named(tmp_path):
+    with bench(tmp_path) as phone:
+        rival, device = Automator(phone.device().link, ""), phone.device()
+        with device.channels.fast():
+            assert "another tool, such as Appium, holds" in device.channels.automator.problem
+            assert "Another tool" in look(device).hierarchy_problem
+        assert rival.alive
+
+
+def test_helpers_that_die_are_restarted_a_few_times(simulated):
+    with (device := simulated("api=30")).channels.fast():
+        first = device.input
+        while device.channels.mirror.running:
+            helpers = device.channels.mirror.running, device.channels.automator.running
+            device.link.run("pkill", "-f", "com.")
+            assert all(helper.process.ended.wait(30) for helper in helpers)
+            assert look(device).hierarchy
+        assert device.channels.mirror.problem.startswith("scrcpy keeps stopping")
+        with pytest.raises(HelperError, match="not sent again"):
+            first.press(["BACK"])
+
+
+def test_nothing_is_left_running_or_stored_afterwards(simulated):
+    with (device := simulated("api=30")).channels.fast():
+        assert device.link.run("uiautomator", "dump").status == 137
+    assert device.link.run("ls", "/data/local/tmp").status
+    assert device.link.run("pkill", "-f", "com.").status
+
+
+@pytest.mark.parametrize("api", [19, 30, 31])
+def test_an_app_that_forbids_screenshots_is_black_but_still_has_widgets(simulated, api):
+    with (device := simulated(f"api={api},quirks=secure")).channels.fast():
+        device.apps.launch(NOTES, f"{NOTES}.MainActivity")
+        snapshot = look(device)
+    assert is_black(snapshot.image)
+    assert "Sign in" in [node.text for node in snapshot.hierarchy.nodes]

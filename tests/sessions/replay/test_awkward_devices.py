@@ -1,0 +1,122 @@
+"""Replays on devices that misbehave as real ones have been reported to."""
+
+import io
+import zipfile
+
+import pytest
+
+from devices.android.crashes import Crash
+from sessions.crashes.attribution import StepClock
+from sessions.log import blobs
+from sessions.log.conditions import OpenLink, SetPermission
+from sessions.replay.read_back import lost_characters
+from tests.support.notes import PHONE, SMALL, recording, replay, verdicts
+
+pytestmark = pytest.mark.usefixtures("farm")
+
+
+def test_characters_that_a_stuttering_app_lost_are_typed_again():
+    with recording() as hand:
+        hand.expect("Groceries")
+    replayed = replay(hand.session, f"{PHONE},quirks=stutter")
+    assert set(verdicts(replayed)) == {"passed"}
+    assert [step.index for step in replayed.steps.all() if step.record.reveals] == [3, 5]
+
+
+@pytest.mark.parametrize(
+    ("typed", "arrived", "masked", "lost"),
+    [
+        ("Lorem ipsum", "Loemipsu", False, True),
+        ("5551234567", "(555) 123-4567", False, False),
+        ("abcdef", "ABCD", False, False),
+        ("hi 😀!", "hi ..!", False, False),
+        ("secret", "•••", True, True),
+        ("secret", "•••••t", True, False),
+        ("secret", "", True, False),
+    ],
+)
+def test_reading_back_allows_for_formatters_limits_and_masks(typed, arrived, masked, lost):
+    assert lost_characters(typed, arrived, masked=masked) == lost
+
+
+def test_back_is_never_pressed_blindly_at_a_keyboard_that_is_late_or_absent():
+    with recording() as hand:
+        hand.tap("Garden")
+        hand.tap("title_field")
+        hand.press("BACK")
+        hand.expect("Remind me")
+    late, absent = replay(hand.session, *(f"{PHONE},quirks={q}_keyboard" for q in ("slow", "no")))
+    assert verdicts(late)[-2:] == ["passed", "passed"]
+    assert verdicts(absent)[-2:] == ["skipped", "passed"]
+
+
+def test_a_button_under_the_keyboard_of_a_smaller_screen_is_uncovered_first():
+    with recording() as hand:
+        hand.expect("Groceries")
+    signing_in = replay(hand.session, SMALL).steps.get(title="Tap “Sign in”")
+    assert signing_in.verdict == "passed"
+    assert list(map(str, signing_in.record.reveals)) == ["Press Back"]
+
+
+def test_a_screen_that_never_rests_is_recorded_and_replayed_by_its_widgets():
+    with recording() as hand:
+        hand.impose(OpenLink("notes://timer"))
+        hand.tap("Lap")
+        hand.expect("Laps: 1", text=True)
+    assert hand.session.steps.get(title="Tap “Lap”").record.action.target.sure
+    assert verdicts(replay(hand.session, SMALL))[-3:] == ["passed"] * 3
+
+
+def test_a_toast_that_only_one_run_shows_is_kept_and_is_no_regression():
+    with recording(f"{PHONE},time_scale=0.5") as hand:
+        hand.impose(SetPermission("android.permission.WRITE_EXTERNAL_STORAGE", True))
+        hand.tap("More options")
+        hand.tap("Export all")
+    assert hand.session.steps.last().record.toasts == ["Exported 40 notes"]
+    assert set(verdicts(replay(hand.session, f"{PHONE},time_scale=0.01"))) == {"passed"}
+
+
+def test_two_black_screens_never_count_as_a_match():
+    secure = "size=412x892,dpi=160,quirks=secure"
+    with recording(f"sim:api=30,{secure}", signed_in=False) as hand:
+        hand.tap("email")
+    for step in replay(hand.session, f"sim:api=31,{secure}").steps.all():
+        assert step.record.comparison.verdict == "incomparable"
+        assert "forbids screenshots" in step.explanation
+
+
+def test_with_unwritable_storage_a_crash_still_arrives_and_what_is_missing_is_marked():
+    with recording(signed_in=False) as hand:
+        hand.impose(OpenLink("notes://settings"))
+        hand.tap("Compact database")
+    hand.session.app_data["apks"] = []  # they could not be installed either
+    hand.session.save()
+    replayed = replay(hand.session, f"{PHONE},quirks=full_storage", mode="exact")
+    step = replayed.steps.last()
+    assert step.verdict == "crashed"
+    assert step.record.evidence[0].content
+    assert "storage is full" in step.record.after.hierarchy_problem
+    assert "No space left" in replayed.channel_notices[0]
+
+
+def test_a_bug_report_is_taken_on_request():
+    with recording(signed_in=False) as hand:
+        hand.impose(OpenLink("notes://settings"))
+        hand.tap("Compact database")
+    new, old = replay(hand.session, PHONE, SMALL, bug_reports=True)
+    zipped, text = (session.steps.last().record.evidence[-1] for session in (new, old))
+    assert zipfile.is_zipfile(io.BytesIO(blobs.get(zipped.content)))
+    assert (text.suffix, blobs.get(text.content)[:12]) == ("txt", b"== dumpstate")
+
+
+@pytest.mark.parametrize(
+    ("at", "frame", "suspect"),
+    [
+        (10.7, "a.Loader.run", 1),
+        (10.7, "android.view.View.performClick", None),
+        (30, "a.B.c", None),
+    ],
+)
+def test_a_crash_just_after_the_next_tap_is_linked_to_both_steps(at, frame, suspect):
+    clock, crash = StepClock([1, 2], [10.0, 10.5]), Crash("java", 1, at, "", frames=(frame,))
+    assert (clock.culprit(crash), clock.suspect(crash)) == (2, suspect)
