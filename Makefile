@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= 3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --frozen
 
@@ -8,7 +9,7 @@ demo: install
 	$(RUN) tapdeck demo $(ARGS)
 
 test: install
-	$(RUN) pytest $(ARGS)
+	$(RUN) pytest -n $(WORKERS) --dist loadgroup $(ARGS)
 
 lint: install
 	$(RUN) ruff check

@@ -89,3 +89,10 @@ def channel(request, monkeypatch):
 @pytest.fixture
 def plain(monkeypatch):
     monkeypatch.setenv("TAPDECK_CHANNELS", "plain")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:  # so that only one worker makes the demo
+        if "demo" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("demo"))

@@ -18,7 +18,7 @@ import psutil
 from websockets.asyncio.client import connect
 
 PHONE = "sim:api=30,size=720x1280,dpi=320"
-VIEWERS, SECONDS, ROUNDS, STALL_SECONDS = 20, 4, 3, 60
+VIEWERS, SECONDS, ROUNDS, STALL_SECONDS = 20, 4, 3, 6
 
 
 def watch(url, headers, count, seconds, *, acknowledges=True, decodes=True, reads=True):

@@ -28,10 +28,12 @@ class Tester:
             return [widget for widget in widgets if name.lower() in widget["name"].lower()]
 
         for _ in range(600):
-            if named() and (size := self.page.locator("#overlay").get_attribute("viewBox")):
+            if (found := named()) and (
+                size := self.page.locator("#overlay").get_attribute("viewBox")
+            ):
                 break
             self.page.wait_for_timeout(50)
-        left, top, right, bottom = named()[-1]["bounds"]
+        left, top, right, bottom = found[-1]["bounds"]
         box = self.page.locator("#screen").bounding_box()
         scale = box["width"] / int(size.split()[2])
         place = box["x"] + (left + right) / 2 * scale, box["y"] + (top + bottom) / 2 * scale
@@ -71,7 +73,7 @@ class Tester:
         page.get_by_role("button", name="Finish").click()
         page.get_by_role("link", name="Replay", exact=True).click()
         for device in devices:
-            page.get_by_label(device).check()
+            page.get_by_role("checkbox", name=f"{device} Simulated").check()
         page.get_by_role("button", name="Start replay").click()
         expect(page.locator("live-replay")).to_have_count(len(devices))
         expect(page.locator("#running")).to_have_count(0, timeout=120_000)

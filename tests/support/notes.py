@@ -35,5 +35,11 @@ def verdicts(session):
     return list(session.steps.values_list("verdict", flat=True))
 
 
+def findings(session):
+    """The steps that did not pass, and why."""
+    steps = session.steps.exclude(verdict="passed")
+    return [*steps.values_list("title", "verdict", "explanation"), *filter(None, [session.reason])]
+
+
 def titles(session):
     return list(session.steps.values_list("title", flat=True))

@@ -15,7 +15,7 @@ from sessions.log.conditions import (
 )
 from sessions.recording.messages import Imposed
 from sessions.recording.recorder import recorder_of
-from tests.support.notes import PHONE, recording, replay, titles, verdicts
+from tests.support.notes import PHONE, findings, recording, replay, titles
 
 pytestmark = pytest.mark.usefixtures("farm")
 
@@ -42,7 +42,7 @@ def test_conditions_are_steps_that_replay_and_are_undone(farm, client, django_us
         hand.widget("Groceries")
     other = "sim:api=36,size=412x892,dpi=160"
     replayed = replay(hand.session, other)
-    assert set(verdicts(replayed)) == {"passed"}
+    assert not findings(replayed)
     steps = {step.title: step.record for step in replayed.steps.all()}
     assert steps["Tap “Export all”"].toasts == ["Exported 40 notes"]
     pushed = steps["Add the file Pictures/it's me; ok.png"]

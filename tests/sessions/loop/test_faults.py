@@ -9,7 +9,7 @@ from devices.control.fast.mirror import Mirror
 from sessions import jobs
 from sessions.loop.rig import Rig
 from sessions.loop.stage import Stage
-from tests.support.notes import PHONE, recording, replay, verdicts
+from tests.support.notes import PHONE, findings, recording, replay, verdicts
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def replay_with(attached, monkeypatch):
 
         monkeypatch.setattr(owner, name, interrupted)
         troubled, healthy = replay(hand.session, attached.serial, PHONE)
-        assert set(verdicts(healthy)) == {"passed"}
+        assert not findings(healthy)
         return troubled
 
     return run
@@ -57,7 +57,7 @@ def test_a_device_that_drops_between_steps_and_returns_carries_on(attached, repl
         attached.server.connect(attached.serial)
         assert mirror.process.ended.wait(30)
 
-    assert set(verdicts(replay_with(drop, during_input=False))) == {"passed"}
+    assert not findings(replay_with(drop, during_input=False))
 
 
 def test_a_silent_adb_server_is_an_error_that_names_it(attached, replay_with, monkeypatch, request):
@@ -74,7 +74,7 @@ def test_a_silent_adb_server_is_an_error_that_names_it(attached, replay_with, mo
 
 
 def test_a_helper_that_dies_between_steps_is_replaced(replay_with):
-    assert set(verdicts(replay_with(kill_scrcpy, during_input=False))) == {"passed"}
+    assert not findings(replay_with(kill_scrcpy, during_input=False))
 
 
 def test_an_input_of_unknown_outcome_is_not_sent_again(replay_with):

@@ -4,7 +4,7 @@ import pytest
 
 from sessions.log import store
 from sessions.recording.recorder import recorder_of
-from tests.support.notes import SMALL, recording, replay, titles, verdicts
+from tests.support.notes import SMALL, findings, recording, replay, titles
 
 PHONE = "sim:api=28,size=412x892,dpi=160"
 LETTERS = {"h": (250, 700), "i": (310, 645)}
@@ -44,7 +44,7 @@ def test_touches_keys_and_typing_become_the_same_actions_as_in_the_browser(glass
         "Tap “Save”",
     ]
     assert len(hand.session.steps.get(index=9).record.inputs) == 4
-    assert set(verdicts(replay(hand.session, SMALL))) == {"passed"}
+    assert not findings(replay(hand.session, SMALL))
 
 
 def test_keys_touched_for_a_password_are_not_stored(glass):

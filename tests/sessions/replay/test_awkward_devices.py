@@ -10,7 +10,7 @@ from sessions.crashes.attribution import StepClock
 from sessions.log import blobs
 from sessions.log.conditions import OpenLink, SetPermission
 from sessions.replay.read_back import lost_characters
-from tests.support.notes import PHONE, SMALL, recording, replay, verdicts
+from tests.support.notes import PHONE, SMALL, findings, recording, replay, verdicts
 
 pytestmark = pytest.mark.usefixtures("farm")
 
@@ -19,7 +19,7 @@ def test_characters_that_a_stuttering_app_lost_are_typed_again():
     with recording() as hand:
         hand.expect("Groceries")
     replayed = replay(hand.session, f"{PHONE},quirks=stutter")
-    assert set(verdicts(replayed)) == {"passed"}
+    assert not findings(replayed)
     assert [step.index for step in replayed.steps.all() if step.record.reveals] == [3, 5]
 
 
@@ -69,11 +69,12 @@ def test_a_screen_that_never_rests_is_recorded_and_replayed_by_its_widgets():
 
 def test_a_toast_that_only_one_run_shows_is_kept_and_is_no_regression():
     with recording(f"{PHONE},time_scale=0.5") as hand:
+        hand.widget("Groceries")
         hand.impose(SetPermission("android.permission.WRITE_EXTERNAL_STORAGE", True))
         hand.tap("More options")
         hand.tap("Export all")
     assert hand.session.steps.last().record.toasts == ["Exported 40 notes"]
-    assert set(verdicts(replay(hand.session, f"{PHONE},time_scale=0.01"))) == {"passed"}
+    assert not findings(replay(hand.session, f"{PHONE},time_scale=0.01"))
 
 
 def test_two_black_screens_never_count_as_a_match():

@@ -6,7 +6,7 @@ from sessions import jobs
 from sessions.log import blobs
 from sessions.recording.messages import Pointed
 from sessions.replay.starting import start_replays
-from tests.support.notes import PHONE, SMALL, recording, replay, titles, verdicts
+from tests.support.notes import PHONE, SMALL, findings, recording, replay, titles, verdicts
 
 pytestmark = pytest.mark.usefixtures("farm")
 
@@ -21,7 +21,7 @@ def test_it_scrolls_to_the_very_row_that_was_tapped(channel):
         hand.tap("Week 2 journal")
         hand.expect("Week 2 journal", text=True)
     small = replay(hand.session, SMALL)
-    assert set(verdicts(small)) == {"passed"}
+    assert not findings(small)
     assert small.steps.get(index=7).record.reveals
 
 
@@ -47,7 +47,7 @@ def test_gestures_and_device_buttons_replay_in_both_modes():
     ]
     assert "Garden" not in shown
     for mode in ("adaptive", "exact"):
-        assert set(verdicts(replay(hand.session, PHONE, mode=mode))) == {"passed"}, mode
+        assert not findings(replay(hand.session, PHONE, mode=mode)), mode
 
 
 def test_each_replay_starts_from_clean_internal_and_external_storage():
@@ -58,7 +58,7 @@ def test_each_replay_starts_from_clean_internal_and_external_storage():
         hand.tap("More options")
         hand.tap("Export all")
         hand.tap("ALLOW")
-    assert set(verdicts(replay(hand.session, PHONE))) == {"passed"}
+    assert not findings(replay(hand.session, PHONE))
 
 
 def test_a_failed_expectation_diverges_and_the_rest_is_skipped(monkeypatch):
@@ -112,14 +112,14 @@ def test_another_apps_crash_is_only_a_log_line(farm):
         stack = "FATAL EXCEPTION: main\nProcess: org.tapdeck.notes2, PID: 7\njava.lang.Error: no"
         device.link.run("log", "-p", "e", "-t", "AndroidRuntime", stack)
         hand.tap("password")
-    assert set(verdicts(hand.session)) == {"passed"}
+    assert not findings(hand.session)
     assert b"FATAL" in b"".join(map(blobs.get, hand.session.steps.get(index=2).record.logs))
 
 
 def test_it_waits_for_a_list_that_loads_slowly():
     with recording() as hand:
         hand.tap("Garden")
-    assert set(verdicts(replay(hand.session, f"{PHONE},time_scale=0.7"))) == {"passed"}
+    assert not findings(replay(hand.session, f"{PHONE},time_scale=0.7"))
 
 
 def test_a_screen_that_never_rests_does_not_stall_a_session():
