@@ -12,13 +12,14 @@ export class LiveScreen extends Socket {
   // Browsers offer no decoder to a page on plain HTTP, other than from localhost.
   #decodes = "VideoDecoder" in window;
   #decoder;
+  #newest = null;
   #count = 0;
   #work = Promise.resolve();
 
   constructor(session, canvas) {
     super(`${session}/screen`);
     this.canvas = canvas;
-    this.context = canvas.getContext("2d", { desynchronized: true });
+    this.context = canvas.getContext("2d", { alpha: false });
     this.on("open", () => {
       this.#work = this.#work.then(() => {
         this.#count = 0;
@@ -34,7 +35,7 @@ export class LiveScreen extends Socket {
     const header = new DataView(data);
     const [kind, bytes] = [header.getUint8(0), new Uint8Array(data, HEADER_BYTES)];
     this.size = [header.getUint16(1), header.getUint16(3)];
-    if (kind === JPEG) this.#draw(await createImageBitmap(new Blob([bytes])));
+    if (kind === JPEG) this.#show(await createImageBitmap(new Blob([bytes])));
     else if (this.#decodes) await this.#decode(kind === KEY, bytes);
     this.#count += 1;
     if (kind === JPEG || this.#count % ACKNOWLEDGE_EVERY === 0) this.send({ type: "shown", count: this.#count });
@@ -48,7 +49,7 @@ export class LiveScreen extends Socket {
 
   async #decode(key, data) {
     if (key) {
-      this.#decoder ??= new VideoDecoder({ output: (frame) => this.#draw(frame), error: () => this.#giveUpVideo() });
+      this.#decoder ??= new VideoDecoder({ output: (frame) => this.#show(frame), error: () => this.#giveUpVideo() });
       // Hardware decoders may hold frames back, which a screen that has gone still never pushes out.
       this.#decoder.configure({ codec: codecOf(data), optimizeForLatency: true, hardwareAcceleration: "prefer-software" });
     }
@@ -63,7 +64,16 @@ export class LiveScreen extends Socket {
     this.#decodes = false;
   }
 
-  #draw(picture) {
+  /** Only the newest picture is drawn, so a busy page skips frames and does not fall behind. */
+  #show(picture) {
+    if (this.#newest) this.#newest.close();
+    else setTimeout(() => this.#draw());
+    this.#newest = picture;
+  }
+
+  #draw() {
+    const picture = this.#newest;
+    this.#newest = null;
     const [width, height] = [picture.displayWidth ?? picture.width, picture.displayHeight ?? picture.height];
     if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
     this.context.drawImage(picture, 0, 0);

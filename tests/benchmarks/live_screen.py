@@ -16,8 +16,8 @@ SECONDS, TOUCHES = 5, 30
 PROBE = """() => {
   const canvas = document.querySelector("#screen"), context = canvas.getContext("2d");
   const { width, height } = canvas;
-  const area = () => context.getImageData(width * 0.3, height * 0.62, width * 0.4, height / 7).data;
-  const differs = (was) => area().reduce((sum, v, n) => sum + (Math.abs(v - was[n]) > 30), 0) > 60;
+  const area = () => context.getImageData(width * 0.54, height * 0.62, 16, height / 7).data;
+  const differs = (was) => area().reduce((sum, v, n) => sum + (Math.abs(v - was[n]) > 30), 0) > 20;
   const draw = context.drawImage.bind(context);
   let pressed;
   Object.assign(window, { drawn: 0, latencies: [] });

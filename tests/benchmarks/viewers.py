@@ -18,7 +18,7 @@ import psutil
 from websockets.asyncio.client import connect
 
 PHONE = "sim:api=30,size=720x1280,dpi=320"
-VIEWERS, SECONDS, ROUNDS, STALL_SECONDS = 20, 4, 3, 6
+VIEWERS, SECONDS, ROUNDS, STALL_SECONDS = 20, 4, 3, 60
 
 
 def watch(url, headers, count, seconds, *, acknowledges=True, decodes=True, reads=True):
@@ -122,6 +122,8 @@ def main():
                     f"95% within {statistics.quantiles(latencies, n=20)[-1]:.2f} ms"
                 )
             process = psutil.Process()
+            # The first newcomer after a pause makes the server allocate a picture or two for good.
+            pool.submit(watch, ours, headers, 1, 2, reads=False).result()
             before = peak = process.memory_info().rss
             stalled = [pool.submit(watch, ours, headers, 1, STALL_SECONDS, reads=False)]
             while not stalled[0].done():
