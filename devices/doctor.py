@@ -10,7 +10,7 @@ from devices.control.device import Device
 from devices.control.fast.helper import H, Supervised
 from devices.control.glass import touch_screens
 from devices.control.pixels import is_black
-from devices.control.plain import SCRATCH, InputCommand, UiautomatorDump
+from devices.control.plain import SCRATCH, InputCommand
 from devices.errors import DeviceError
 
 HARMLESS_KEY = "SHIFT_LEFT"
@@ -90,7 +90,9 @@ class _Doctor:
         return "Pressed Shift"
 
     def plain_hierarchy(self) -> str:
-        return f"{len(UiautomatorDump(self.device.link).dump().nodes)} widgets"
+        rotation = self.device.setting("system", "user_rotation") or ""
+        self.device.channels.locked_rotation = int(rotation) if rotation.isdecimal() else None
+        return f"{len(self.device.channels.dump().nodes)} widgets"
 
     def apps(self) -> str:
         if (

@@ -121,7 +121,7 @@ def _nodes(container: etree._Element, parent: Node | None) -> list[Node]:
             class_name=element.get("class", str(element.tag)),
             bounds=Rect(*map(int, bounds.groups())) if bounds else Rect(0, 0, 0, 0),
             resource_id=element.get("resource-id", ""),
-            text=element.get("text", ""),
+            text=_text(element),
             description=element.get("content-desc", ""),
             hint=element.get("hint", ""),
             package=element.get("package", ""),
@@ -139,3 +139,10 @@ def _nodes(container: etree._Element, parent: Node | None) -> list[Node]:
         node.children = _nodes(element, node)
         nodes.append(node)
     return nodes
+
+
+def _text(element: etree._Element) -> str:
+    """uiautomator2 gives a slider's value as its text, which Android's own dump does not."""
+    text = element.get("text", "")
+    has_range = element.get("class", "").endswith(("SeekBar", "ProgressBar", "RatingBar", "Slider"))
+    return "" if has_range and re.fullmatch(r"-?\d+\.\d+(E-?\d+)?", text) else text

@@ -72,13 +72,12 @@ class Apps:
             if code in answer:
                 raise BadInputError(f"{refused}: {explanation}")
         apk_at_fault = re.search(r"PARSE_FAILED|INVALID_APK|_SDK|_ABI|MISSING_", answer)
-        cause = answer.rpartition("\n")[2]
-        raise (BadInputError if apk_at_fault else DeviceError)(f"{refused}: {cause}")
+        raise (BadInputError if apk_at_fault else DeviceError)(f"{refused}: {_cause(answer)}")
 
     def clear(self, package: str) -> None:
         answer = self._link.run("pm", "clear", package).text
         if "Success" not in answer:
-            cause = answer.partition("\n")[0]
+            cause = _cause(answer)
             raise DeviceError(f"{self._link.name} would not clear the data of {package}: {cause}")
 
     def launch(self, package: str, activity: str | None) -> None:
@@ -88,9 +87,9 @@ class Apps:
             intent = ("-a", MAIN, "-c", LAUNCHER, "-f", AS_FROM_THE_HOME_SCREEN, "-n", component)
             answer = self._link.run("am", "start", *intent).text
         else:
-            answer = self._link.run("monkey", "-p", package, "-c", LAUNCHER, 1).text
+            answer = self._launch_by_monkey(package)
         if refusal := re.search(
-            r"^Error: .*|No activities found.*|Permission Denial.*", answer, re.M
+            r"^Error: .*|No activities found.*|\*\* .*aborted.*|Permission Denial.*", answer, re.M
         ):
             raise DeviceError(f"Cannot launch {package} on {self._link.name}. {refusal[0]}")
         # Not `am start -W`, which waits for a first frame that a crashing app never draws.
@@ -136,12 +135,28 @@ class Apps:
     def _resolved(self, package: str) -> str | None:
         if self._api < levels.RESOLVE_ACTIVITY:
             return None
-        query = ("resolve-activity", "--brief", "-a", MAIN, "-c", LAUNCHER, package)
-        last_line = self._link.run("cmd", "package", *query).text.rpartition("\n")[2]
-        return last_line if last_line.startswith(f"{package}/") else None
+        # Resolving would give the chooser for an app that has several.
+        query = ("query-activities", "--components", "-a", MAIN, "-c", LAUNCHER, package)
+        lines = self._link.run("cmd", "package", *query).text.split()
+        return next((line for line in lines if line.startswith(f"{package}/")), None)
+
+    def _launch_by_monkey(self, package: str) -> str:
+        """It aborts where there are no system keys, and unlocks the rotation as it leaves."""
+        names = "accelerometer_rotation", "user_rotation"
+        were = [self._link.run("settings", "get", "system", name).text[-1:] for name in names]
+        monkey = ("monkey", "-p", package, "-c", LAUNCHER, "--pct-syskeys", 0, 1)
+        settings = zip(names, were, strict=True)
+        restoring = [("settings", "put", "system", n, v) for n, v in settings if v.isdecimal()]
+        return self._link.run_all([monkey, *restoring]).text
 
     def _pm(self, *words: object) -> str:
         return self._link.run("pm", *words, timeout=INSTALL_SECONDS).text
 
     def _listed(self, *words: str) -> list[str]:
         return re.findall(r"^package:(.+)$", self._link.run("pm", *words).text, re.M)
+
+
+def _cause(answer: str) -> str:
+    """Out of what may be a whole stack trace."""
+    telling = re.search(r"Failure \[.*|^[\w.]+Exception\b.*", answer, re.M)
+    return telling[0] if telling else answer.rpartition("\n")[2]

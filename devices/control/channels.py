@@ -32,6 +32,8 @@ class Channels:
         self.video = Video()
         self.mirror = Supervised(Mirror.name, lambda: Mirror(link, api, scrcpy, self.video))
         self.automator = Supervised(Automator.name, lambda: Automator(link, keyboard()))
+        self.locked_rotation: int | None = None
+        self._link = link
         self._api = api
         self._plain_input = InputCommand(link, api)
         self._plain_hierarchy: HierarchyChannel = UiautomatorDump(link)
@@ -64,7 +66,11 @@ class Channels:
         while automator := self.automator.revived():
             with suppress(HelperError):  # looking changes nothing, so the next one may try again
                 return automator.dump()
-        return self._plain_hierarchy.dump()
+        hierarchy = self._plain_hierarchy.dump()
+        # As it leaves, uiautomator locks the rotation to whatever the app in front had forced.
+        if self.locked_rotation not in (None, hierarchy.rotation):
+            self._link.run("settings", "put", "system", "user_rotation", self.locked_rotation)
+        return hierarchy
 
     def take_toast(self) -> str:
         with suppress(HelperError, NoHierarchyError):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from devices.android import levels
 from devices.control.conditions import Conditions
 from devices.control.device import Device
 from devices.control.journal import Command, Journal
@@ -12,12 +13,12 @@ from devices.errors import BadInputError, DeviceError
 
 # Table and name → what a session needs, and Android's default.
 SETTINGS = {
-    "global window_animation_scale": ("0", "1"),
-    "global transition_animation_scale": ("0", "1"),
-    "global animator_duration_scale": ("0", "1"),
-    "global sysui_demo_allowed": ("1", "0"),
-    "system accelerometer_rotation": ("0", "1"),
-    "system user_rotation": ("0", "0"),
+    ("global", "window_animation_scale"): ("0", "1"),
+    ("global", "transition_animation_scale"): ("0", "1"),
+    ("global", "animator_duration_scale"): ("0", "1"),
+    ("global", "sysui_demo_allowed"): ("1", "0"),
+    ("system", "accelerometer_rotation"): ("0", "1"),
+    ("system", "user_rotation"): ("0", "0"),
 }
 STATUS_BAR = (
     "enter",
@@ -56,13 +57,17 @@ def cleaned(
     done = _clean_app(device, package, apks, external_paths)
     conditions = Conditions(device, journal)
     try:
-        for name, (wanted, default) in SETTINGS.items():
-            table, _, key = name.partition(" ")
-            conditions.put_setting(table, key, wanted, default)
+        taken = [conditions.put_setting(*name, *values) for name, values in SETTINGS.items()]
+        device.channels.locked_rotation = 0
         journal.remember("status bar", _demo_mode("exit"))
         device.link.run_all([_demo_mode(command) for command in STATUS_BAR])
         device.input.press(["HOME"])  # also shows whether the device takes inputs at all
-        done += ["Turned animations off", "Froze the status bar", "Locked the rotation"]
+        if not all(taken):
+            done.append("The device would not let its settings be changed")
+        elif device.api >= levels.LIVE_ANIMATION_SCALES:
+            done += ["Turned animations off", "Froze the status bar", "Locked the rotation"]
+        else:
+            done += ["Froze the status bar", "Locked the rotation"]
         yield conditions, done
     finally:
         journal.undo()

@@ -12,6 +12,7 @@ from devices.errors import DeviceError, FileRefusedError, UnsupportedInputError
 
 Feature = Literal["airplane", "wifi", "dark"]
 FEATURE_NAMES = {"airplane": "airplane mode", "wifi": "Wi-Fi", "dark": "the dark theme"}
+ANIMATED = ("animation_scale", "duration_scale")
 EFFECT_SECONDS = 5.0
 POLL_SECONDS = 0.1
 
@@ -24,13 +25,17 @@ class Conditions:
         self._link = device.link
         self._journal = journal
 
-    def put_setting(self, table: str, name: str, value: object, default: str) -> None:
+    def put_setting(self, table: str, name: str, value: object, default: str) -> bool:
+        """Whether the device took it."""
         if name not in self._journal:
             was = self._device.setting(table, name)
-            absent = was is None and self._device.api >= levels.SETTINGS_DELETE
+            # When an animation scale is deleted, the window manager keeps its last value.
+            deletable = self._device.api >= levels.SETTINGS_DELETE and not name.endswith(ANIMATED)
+            absent = was is None and deletable
             undoing = ("delete", table, name) if absent else ("put", table, name, was or default)
             self._journal.remember(name, ("settings", *undoing))
-        self._link.run("settings", "put", table, name, value)
+        answer = self._link.run("settings", "put", table, name, value)
+        return not (answer.status or "Exception" in answer.text)
 
     def switch(self, feature: Feature, on: bool) -> None:
         if feature != "dark" and self._link.is_wireless:
@@ -39,7 +44,10 @@ class Conditions:
                 "which is connected over the network."
             )
         commands = self._switching(feature, on)
-        self._journal.remember(feature, *self._switching(feature, self._is_on(feature)))
+        if feature == "dark":  # it may be on a schedule
+            self._journal.remember(feature, ("cmd", "uimode", "night", self._night_mode()))
+        else:
+            self._journal.remember(feature, *self._switching(feature, self._is_on(feature)))
         self._link.run_all(commands)
         deadline = time.monotonic() + EFFECT_SECONDS
         while self._is_on(feature) != on:
@@ -51,7 +59,8 @@ class Conditions:
 
     def scale_font(self, scale: float) -> None:
         self._needs(levels.LIVE_FONT_SCALE, "Changing the font size")
-        self.put_setting("system", "font_scale", scale, "1.0")
+        if not self.put_setting("system", "font_scale", scale, "1.0"):
+            raise UnsupportedInputError(f"{self._link.name} does not let adb change settings.")
 
     def set_permission(self, package: str, permission: str, granted: bool) -> None:
         if granted and self._device.api < levels.RUNTIME_PERMISSIONS:
@@ -104,9 +113,13 @@ class Conditions:
 
     def _is_on(self, feature: Feature) -> bool:
         if feature == "dark":
-            return "Night mode: yes" in self._link.run("cmd", "uimode", "night").text
+            return self._night_mode() == "yes"
         name = "airplane_mode_on" if feature == "airplane" else "wifi_on"
         return self._device.setting("global", name) in ("1", "2")  # 2: on despite airplane mode
+
+    def _night_mode(self) -> str:
+        mode = re.search(r"Night mode: (\w+)", self._link.run("cmd", "uimode", "night").text)
+        return mode[1] if mode else "no"
 
     def _switching(self, feature: Feature, on: bool) -> list[Command]:
         verb = "enable" if on else "disable"

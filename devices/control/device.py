@@ -74,6 +74,7 @@ class Device:
         )
 
     def rotate(self, rotation: int) -> None:
+        self.channels.locked_rotation = rotation
         if self.api >= levels.WM_ROTATION:
             renamed = self.api >= levels.WM_ROTATION_RENAMED
             self.link.run(
@@ -90,7 +91,8 @@ class Device:
 
     def setting(self, table: str, name: str) -> str | None:
         # Old devices put their linker's warnings first.
-        value = self.link.run("settings", "get", table, name).text.rpartition("\n")[2]
+        printed = self.link.run("settings", "get", table, name).stdout.decode(errors="replace")
+        value = printed.strip().rpartition("\n")[2]
         return None if value == "null" else value
 
     def vitals(self, package: str) -> Vitals:

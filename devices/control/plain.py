@@ -127,7 +127,8 @@ class InputCommand:
             return "swipe", *first.point, *last.point, max(least_ms, last.ms - first.ms)
         if self._api < levels.DRAG_AND_DROP:
             raise UnsupportedInputError(f"Hold and drag needs API {levels.DRAG_AND_DROP} or later.")
-        return "draganddrop", *first.point, *last.point, max(1, last.ms - leaving.ms)
+        hold_ms = LONG_PRESS_MS if self._api >= levels.DRAG_TIME_INCLUDES_HOLD else 0
+        return "draganddrop", *first.point, *last.point, hold_ms + max(1, last.ms - leaving.ms)
 
     def _input(self, *words: object) -> None:
         # It waits for the app, which may hang for a while. Its output may hold what was typed.

@@ -47,7 +47,8 @@ def settle(
         snapshot = _settle_by_screenshots(device, window)
     toast = device.channels.take_toast()
     overlays = device.channels.overlays(snapshot.window.geometry)
-    return replace(snapshot, toast=toast, overlays=overlays)
+    moving = tuple(dict.fromkeys(_whole_widget(region, snapshot) for region in snapshot.moving))
+    return replace(snapshot, toast=toast, overlays=overlays, moving=moving)
 
 
 def has_changed(device: Device, snapshot: Snapshot) -> bool:
@@ -81,6 +82,14 @@ def look(device: Device) -> Snapshot:
         taken_at = time.monotonic()
     picture, agreed = _reconciled(device, image.result(), window.result())
     return Snapshot(picture, agreed, hierarchy, problem, glimpse=glimpse, taken_at=taken_at)
+
+
+def _whole_widget(region: Rect, snapshot: Snapshot) -> Rect:
+    """A clock's seconds are seen to move, but its minutes will too."""
+    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
+    small = SMALL_SHARE * snapshot.window.geometry.bounds.area
+    holders = (n.bounds for n in nodes if not n.children and n.bounds.area < small)
+    return next((b for b in holders if b.grown(4).intersection(region) == region), region)
 
 
 def _settle_by_video(

@@ -14,7 +14,7 @@ class Tester:
         page.on("websocket", lambda socket: socket.on("framereceived", self._overhear))
         page.goto(server.link)
         page.get_by_role("link", name="Record a session").click()
-        page.get_by_label(device).check()
+        page.get_by_role("radio", name=f"{device} Simulated").check()
         expect(page.get_by_text("to pick from")).to_be_visible()
         if package:
             page.get_by_label("Installed app").fill(package)

@@ -46,9 +46,9 @@ async def pm(call: Call) -> str | None:
             return f"Success: streamed {size} bytes"
         case ["install-commit", session] if session in phone.install_sessions:
             return _install(phone, *phone.install_sessions.pop(session))
-        case ["resolve-activity", "--brief", *_, name] if phone.api >= 24:
+        case ["query-activities", "--components", *_, name] if phone.api >= 24:
             found = phone.packages.get(name)
-            return f"priority=0\n{name}/{found.launcher}" if found else "No activity found"
+            return f"{name}/{found.launcher}" if found else "No activities found"
     raise call.misuse()
 
 
