@@ -34,6 +34,7 @@ class Package:
     paths: list[str]
     data: dict[str, Any] = field(default_factory=dict)  # its internal storage
     permissions: set[str] = field(default_factory=set)
+    version: int = 1
 
     @property
     def system(self) -> bool:

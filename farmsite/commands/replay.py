@@ -43,6 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--bug-report", action="store_true", help="take Android's full bug report after a crash"
     )
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="PERCENT",
+        help="call a screen changed only when its colours or features differ by more than this",
+    )
     add_json_option(parser)
 
 
@@ -65,6 +71,7 @@ def run(options: argparse.Namespace) -> Exit:
                     mode=options.mode,
                     apks=options.apk,
                     bug_reports=options.bug_report,
+                    threshold=options.threshold,
                 )
             )
             following.follow(rounds[-1], each_step=True)

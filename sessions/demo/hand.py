@@ -31,6 +31,28 @@ class Hand:
     def tap(self, name: str) -> None:
         self._strokes(name, [(0, 60)])
 
+    def tap_if_shown(self, name: str) -> bool:
+        if shown := self.sees(name):
+            self.tap(name)
+        return shown
+
+    def sees(self, name: str) -> bool:
+        hierarchy = self.screen.hierarchy
+        return any(name in _names(node) for node in (hierarchy.nodes if hierarchy else ()))
+
+    def scroll_to(self, container: str, name: str) -> None:
+        """Until it is well clear of the bottom, where a button floats."""
+        while not self.sees(name) or (
+            self.widget(container).bounds.bottom - self.widget(name).bounds.bottom
+            < self.screen.window.geometry.pixels(48)
+        ):
+            self.scroll(container, 0.5)
+
+    def close_keyboard_over(self, name: str) -> None:
+        keyboard = self.screen.window.keyboard
+        if keyboard and keyboard.contains(self.widget(name).bounds.centre):
+            self.press("BACK")
+
     def double_tap(self, name: str) -> None:
         self._strokes(name, [(0, 50), (130, 180)])
 

@@ -39,8 +39,10 @@ def record(name: str, device: str, actor: str) -> Session:
 def sign_in(hand: Hand) -> None:
     hand.tap("email")
     hand.type("qa@example.com")
+    hand.close_keyboard_over("password")
     hand.tap("password")
     hand.type("tapdeck")
+    hand.close_keyboard_over("Sign in")
     hand.tap("Sign in")
 
 
@@ -52,11 +54,12 @@ def _tour(hand: Hand) -> None:
     hand.type("Picnic on Sunday")
     hand.tap("Save")
     hand.expect("Picnic on Sunday", text=True)
-    hand.scroll("notes", 0.6)
+    hand.scroll("notes", 0.3)
+    hand.scroll_to("notes", "Week 4 journal")
     hand.long_press("Week 4 journal")
     hand.tap("Delete")
     hand.double_tap("toolbar_title")
-    hand.tap("Open navigation drawer")
+    hand.tap_if_shown("Open navigation drawer")
     hand.tap("Settings")
     hand.tap("previews")
     hand.press("BACK")

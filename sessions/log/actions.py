@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Hierarchy, Node
+from devices.android.permissions import Decision
 from devices.control.interfaces import Pointer
 from sessions.log.conditions import Condition
 
@@ -131,6 +132,17 @@ class Rotate(Struct, frozen=True, tag="rotate"):
         return f"Rotate to {self.rotation * 90}°"
 
 
+class AnswerPrompt(Struct, frozen=True, tag="answer_prompt"):
+    """A permission prompt, whose buttons differ with the API level."""
+
+    decision: Decision
+    target: Target | None = None
+
+    def __str__(self) -> str:
+        verbs = {"allow": "Allow the permission", "once": "Allow the permission once"}
+        return verbs.get(self.decision, "Deny the permission")
+
+
 class Expect(Struct, frozen=True, tag="expect"):
     target: Target
     text: str | None = None  # None only expects the widget to be visible
@@ -141,7 +153,7 @@ class Expect(Struct, frozen=True, tag="expect"):
         return f"Expect the text {_quoted(self.text)}"
 
 
-Action = Launch | Touch | TypeText | PressKey | Rotate | Expect | Condition
+Action = Launch | Touch | TypeText | PressKey | Rotate | AnswerPrompt | Expect | Condition
 
 
 class Key(Struct, frozen=True, tag="key"):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from devices.android.geometry import Geometry, Rect
 from devices.android.vitals import Vitals
 from devices.control.interfaces import Profile, Window
-from sessions.log.actions import Action, Input
+from sessions.log.actions import Action, Input, Target
 from sessions.visual.results import Comparison
 
 Digest = str  # names a blob
@@ -75,6 +75,8 @@ class SessionStarted(Event, frozen=True, tag="session_started"):
     source_steps: int = 0  # how many of the source's steps a replay covers
     mode: Mode | None = None
     bug_reports: bool = False  # whether to take one when the app crashes
+    amendments: int = 0  # how many of the source's were in force
+    threshold: float | None = None  # percent; see sessions.visual.comparison
 
 
 class DeviceClaimed(Event, frozen=True, tag="device_claimed"):
@@ -115,6 +117,7 @@ class RevealTried(StepEvent, frozen=True, tag="reveal_tried"):
 
     move: Action
     inputs: tuple[Input, ...]
+    purpose: str = ""
 
 
 class WidgetSought(StepEvent, frozen=True, tag="widget_sought"):
@@ -185,6 +188,41 @@ class ScreensCompared(StepEvent, frozen=True, tag="screens_compared"):
     comparison: Comparison
 
 
+class Amendment(Event, frozen=True):
+    """A reviewer's change to how a recording replays. It has a stream of its own for them."""
+
+    step: int
+
+
+class WidgetMended(Amendment, frozen=True, tag="widget_mended"):
+    """On a screen where the step diverged, this is the widget that it meant."""
+
+    screen: Observation
+    target: Target
+
+
+class StepDeleted(Amendment, frozen=True, tag="step_deleted"):
+    pass
+
+
+class StepMadeOptional(Amendment, frozen=True, tag="step_made_optional"):
+    pass
+
+
+class TextChanged(Amendment, frozen=True, tag="text_changed"):
+    text: str
+
+
+class RegionIgnored(Amendment, frozen=True, tag="region_ignored"):
+    """On the step's recorded screen, and on every other of the same activity and size."""
+
+    region: Rect
+
+
+class StepRestored(Amendment, frozen=True, tag="step_restored"):
+    """Takes back the step's earlier amendments."""
+
+
 AnyEvent = (
     SessionStarted
     | DeviceClaimed
@@ -205,4 +243,10 @@ AnyEvent = (
     | LifecycleObserved
     | VitalsMeasured
     | ScreensCompared
+    | WidgetMended
+    | StepDeleted
+    | StepMadeOptional
+    | TextChanged
+    | RegionIgnored
+    | StepRestored
 )

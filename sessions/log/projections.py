@@ -31,7 +31,9 @@ def project(stream: UUID, rows: Iterable[StoredEvent]) -> None:
 
 def rebuild() -> int:
     """Derive every projection again from the log. Returns the number of sessions."""
-    streams = list(StoredEvent.objects.filter(position=1).values_list("stream", flat=True))
+    streams = list(
+        StoredEvent.objects.filter(type="session_started").values_list("stream", flat=True)
+    )
     for stream in streams:
         with transaction.atomic():
             Session.objects.filter(id=stream).delete()

@@ -6,6 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from devices.android.geometry import Rect
 from devices.android.hierarchy import Hierarchy, parse_hierarchy
 from devices.control.interfaces import Image, Snapshot
 from sessions.log import blobs, redaction
@@ -51,7 +52,13 @@ def hierarchy_of(observation: Observation | None) -> Hierarchy | None:
     return _parsed(observation.hierarchy) if observation and observation.hierarchy else None
 
 
-def screen_of(observation: Observation, image: Image | None = None) -> Screen:
+def image_of(observation: Observation) -> Image:
+    return _decoded(observation.screenshot)
+
+
+def screen_of(
+    observation: Observation, image: Image | None = None, ignored: Collection[Rect] = ()
+) -> Screen:
     """What comparing needs. Pass the picture if it is still in memory."""
     window = observation.window
     keyboard = (window.keyboard,) if window.keyboard else ()
@@ -65,6 +72,7 @@ def screen_of(observation: Observation, image: Image | None = None) -> Screen:
             *observation.moving,
             *observation.masked,
             *observation.overlays,
+            *ignored,
         ),
     )
 

@@ -17,6 +17,7 @@ class StepRecord(Struct):
     after: Observation | None = None
     late_ms: int = 0
     reveals: list[Action] = []
+    purposes: list[str] = []  # of each of those
     decision: Decision | None = None
     abandoned: Verdict | None = None
     reason: str = ""  # why it was abandoned
@@ -34,6 +35,7 @@ class StepRecord(Struct):
         match event:
             case events.RevealTried():
                 self.reveals.append(event.move)
+                self.purposes.append(event.purpose or str(event.move))
             case events.WidgetSought():
                 self.decision = event.decision
             case events.ActionPerformed():

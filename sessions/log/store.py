@@ -12,7 +12,7 @@ from django.utils import timezone
 from devices.errors import TapdeckError
 from devices.leases import Grant
 from sessions.log import codec, projections
-from sessions.log.events import Event
+from sessions.log.events import Amendment, Event
 from sessions.models import StoredEvent
 
 # Sent with `stream` after a commit. Only a hint: other processes append too, and send nothing.
@@ -42,7 +42,8 @@ class Writer:
                 StoredEvent.objects.bulk_create(rows)
             except IntegrityError as error:
                 raise ConflictError("Someone else has written to this session.") from error
-            projections.project(self.stream, rows)
+            if not isinstance(events[0], Amendment):  # those are few, and are read from the log
+                projections.project(self.stream, rows)
             transaction.on_commit(lambda: appended.send(Writer, stream=self.stream), robust=True)
         self.position += len(rows)
 

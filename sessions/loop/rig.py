@@ -23,7 +23,7 @@ class Rig:
         match action := move.action:
             case actions.Launch():
                 self.device.apps.launch(action.package, action.activity)
-            case actions.Touch():
+            case actions.Touch() | actions.AnswerPrompt():
                 channel.touch(pointers_in(move.inputs), geometry)
             case actions.TypeText():
                 channel.type(move.secret_value if action.secret else action.text)

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from devices.android.geometry import Point
 from devices.android.hierarchy import Node
+from devices.android.permissions import decision_of
 from devices.control.fast.video import changes_between
 from devices.control.interfaces import Snapshot
 from devices.control.settling import OvertakenError, settle, unforeseen
 from devices.errors import BadInputError
-from sessions.log.actions import Expect, Target, Touch, TypeText
+from sessions.log.actions import AnswerPrompt, Expect, Target, Touch, TypeText
 from sessions.loop.moves import Move
 from sessions.loop.stage import Stage
 from sessions.recording import targeting
@@ -59,7 +60,7 @@ class Drafter:
             case Touch() as touch:
                 if move.sent_at is None:
                     self.check_touch(touch.start, draft.size)
-                yield replace(move, action=self._targeted(touch, draft))
+                yield replace(move, action=self._meaning(self._targeted(touch, draft)))
             case _:
                 yield move
 
@@ -121,6 +122,12 @@ class Drafter:
         in_time = after is not None and not stage.overtaken_before(after.taken_at)
         if not self.key_touches.add(touch, after if in_time else None):
             yield from self.flush()
+
+    def _meaning(self, touch: Touch) -> Touch | AnswerPrompt:
+        node = targeting.widget_under(self._stage.snapshot, touch.start)
+        if touch.target and touch.gesture == "tap" and node and (decision := decision_of(node)):
+            return AnswerPrompt(decision, touch.target)
+        return touch
 
     def _targeted(self, touch: Touch, draft: Draft) -> Touch:
         snapshot, changes = self._stage.snapshot, None

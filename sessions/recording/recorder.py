@@ -23,11 +23,13 @@ from sessions.recording.messages import (
     Expected,
     Finished,
     Imposed,
+    LetGo,
     Message,
     Pointed,
     Pressed,
 )
 from sessions.recording.relay import OnGlass, Relay
+from sessions.replay.replayer import Replayer
 
 INBOX_SIZE = 20_000
 # How often an untouched screen is checked for changes: in the video, or by a screenshot.
@@ -51,12 +53,13 @@ def controlled_recorder(stream: UUID, actor: str) -> "Recorder":
 class Recorder:
     _drafter: Drafter
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, lead_in: Replayer | None = None) -> None:
         self.actor = run.writer.actor
         self.snapshot: Snapshot | None = None  # the settled screen; None while acting
         self.notices: list[str] = []  # why something that the person did was not done
         self.listeners: set[Callable[[], None]] = set()  # called when either of those changes
         self._run = run
+        self._lead_in = lead_in  # replays the steps that the person goes on from
         self._inbox: queue.Queue[Message | OnGlass] = queue.Queue(INBOX_SIZE)
         self._handover = Handover()
         self._attended_at = time.monotonic()
@@ -72,6 +75,8 @@ class Recorder:
         # While waiting for its device, a recording reads no messages.
         if isinstance(message, Finished) and self._run.writer.grant is None:
             self._run.stopping.set()
+        if self._lead_in and not isinstance(message, Finished | LetGo):
+            raise BadInputError("The earlier steps are still being replayed.")
         self._attended_at = time.monotonic()
         try:
             self._inbox.put_nowait(message)
@@ -81,7 +86,10 @@ class Recorder:
     def moves(self, stage: Stage) -> Iterator[Move]:
         self._drafter = Drafter(stage, self._tell)
         stage.overtaken_before = self._handover.has_input_before
-        yield Move(Launch(stage.app.package, stage.app.activity))
+        if self._lead_in:
+            yield from self._led_in(stage, self._lead_in)
+        else:
+            yield Move(Launch(stage.app.package, stage.app.activity))
         with self._listening(stage):
             while not isinstance(item := self._next(stage), Finished):
                 try:
@@ -91,11 +99,20 @@ class Recorder:
             yield from self._drafter.flush()
 
     def failed(self, stage: Stage, move: Move, error: DeviceError) -> None:
+        if self._lead_in:
+            self._lead_in.failed(stage, move, error)
+            return
         if not isinstance(error, UnsupportedInputError | HelperError):
             raise error
         if move.secret_value and isinstance(error, UnsupportedInputError):
             self._drafter.passwords.withdraw(stage)
         self._tell(str(error))
+
+    def _led_in(self, stage: Stage, replayer: Replayer) -> Iterator[Move]:
+        yield from replayer.moves(stage)
+        self._lead_in = None
+        if replayer.trouble:
+            self._tell(f"{replayer.halt} {replayer.trouble} You can go on from here.")
 
     @contextmanager
     def _listening(self, stage: Stage) -> Iterator[None]:

@@ -12,6 +12,9 @@ from sessions.jobs import Run
 from sessions.log.events import App, SessionStarted
 from sessions.models import Session
 from sessions.recording.recorder import Recorder
+from sessions.replay.replayer import Replayer
+from sessions.replay.script import Script
+from sessions.secrets import Secrets
 
 MAX_NAME_LENGTH = 200
 
@@ -37,6 +40,22 @@ def start_recording(
         raise BadInputError("Choose an installed app, or give an APK.")
     run = Run(SessionStarted("recording", _checked(name) or _unused_name(app), device, app), actor)
     return run.start(Recorder(run).record)
+
+
+def continue_recording(
+    source: Session, up_to: int, *, name: str, device: str, actor: str
+) -> Session:
+    """A new recording, which replays the source's steps as amended, and then takes a person's."""
+    if not 1 <= up_to <= source.step_count:
+        raise BadInputError(f"“{source.name}” has steps 1 to {source.step_count}.")
+    farm.catalogue().check(device)
+    script = Script.of(source, up_to)
+    started = SessionStarted(
+        "recording", _checked(name) or _unused_name(source.app), device, source.app
+    )
+    run = Run(started, actor)
+    Secrets(run.stream).replace(script.secrets)
+    return run.start(Recorder(run, Replayer(script, "adaptive")).record)
 
 
 def _checked(name: str) -> str:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from devices.android.geometry import Point, Rect
-from devices.android.hierarchy import Node
+from devices.android.hierarchy import Hierarchy, Node
 from devices.control.interfaces import Snapshot
 from sessions.log.actions import SWEEPS, Target, Touch
 from sessions.replay.scrolling import scrolls_sideways
@@ -26,8 +26,12 @@ def words_under(snapshot: Snapshot, point: Point) -> Node | None:
     """What an expectation is about: the label that was clicked, not the row that holds it."""
     if widget_under(snapshot, point) is None or snapshot.hierarchy is None:
         return None
-    under = [node for node in reversed(snapshot.hierarchy.nodes) if node.bounds.contains(point)]
-    return next((node for node in under if node.text or node.description), under[0])
+    return words_at(snapshot.hierarchy, point)
+
+
+def words_at(hierarchy: Hierarchy, point: Point) -> Node | None:
+    under = [node for node in reversed(hierarchy.nodes) if node.bounds.contains(point)]
+    return next((node for node in under if node.text or node.description), next(iter(under), None))
 
 
 def focused_field(snapshot: Snapshot) -> Node | None:

@@ -1,16 +1,18 @@
 """Aims a recorded action at the screen in front of us."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
+from devices.android import permissions
 from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Node
 from devices.control.interfaces import Pointer, Snapshot, Window
-from sessions.log import screens
 from sessions.log.actions import (
     MULTI_FINGER,
     SWEEPS,
+    AnswerPrompt,
     Expect,
     Launch,
     PressKey,
@@ -18,15 +20,15 @@ from sessions.log.actions import (
     Touch,
     TypeText,
 )
-from sessions.log.events import Decision, Verdict, WidgetSought
-from sessions.log.steps import StepRecord
+from sessions.log.events import Verdict
 from sessions.loop import moves
 from sessions.loop.moves import Move, pointers_in
 from sessions.recording.targeting import widget_under
-from sessions.replay import retracing
-from sessions.replay.seeking import AbandonedError, Quarry, Seeker
-
-BLIND_CONFIDENCE = 0.3
+from sessions.replay import retracing, unnamed
+from sessions.replay.locating import is_surface
+from sessions.replay.quarry import AbandonedError, Approach, Quarry, UnneededError
+from sessions.replay.script import Line
+from sessions.replay.seeking import GRACE_SECONDS, Seeker, Sighting
 
 
 class ExactAim:
@@ -34,10 +36,13 @@ class ExactAim:
 
     reveals = False
 
-    def __init__(self, seeker: Seeker, recorded: StepRecord) -> None:
+    def __init__(self, seeker: Seeker, line: Line) -> None:
         self.seeker = seeker
         self.stage = seeker.stage
-        self.recorded = recorded
+        self.recorded = line.recorded
+        self.mends = [
+            quarry for m in line.amended.mends if (quarry := Quarry.of(m.target, m.screen))
+        ]
 
     def move(self) -> Move:
         match action := self.recorded.action:
@@ -51,6 +56,8 @@ class ExactAim:
                 return Move(self.typing(action), tuple(keys))
             case PressKey():
                 return Move(self.key(action), tuple(self.recorded.inputs))
+            case AnswerPrompt():
+                return self.answer(action)
             case Expect():
                 return Move(self.expectation(action))
         assert action
@@ -59,6 +66,14 @@ class ExactAim:
     def touch(self, touch: Touch) -> Move:
         pointers = self.scaled(self.was.geometry.bounds, self.now.geometry.bounds)
         return self.touching(touch, pointers, widget_under(self.stage.snapshot, pointers[0].point))
+
+    def answer(self, answer: AnswerPrompt) -> Move:
+        """In either mode, since a prompt that is not there must not be tapped."""
+        for _ in chain([None], self.seeker.changes(GRACE_SECONDS)):
+            if button := permissions.button_for(answer.decision, self.stage.snapshot.hierarchy):
+                tap = moves.tap(button.bounds.centre)
+                return Move(AnswerPrompt(answer.decision, Target.of(button)), tap.inputs)
+        raise UnneededError("This device did not ask for the permission.")
 
     def typing(self, typing: TypeText) -> TypeText:
         return replace(typing, target=None)
@@ -72,9 +87,9 @@ class ExactAim:
             return node.bounds.centre if visible and expect.text in (None, node.label) else None
 
         try:
-            node, _ = self.find(expect.target, met)
+            node = self.find(expect.target, met).node
         except AbandonedError:
-            sighted = self.seeker.sighted()
+            sighted = self.seeker.sighted
             if sighted and expect.text not in (None, sighted.label):
                 reason = f"Expected “{expect.text}”, but it says “{sighted.label}”."
                 raise AbandonedError(Verdict.DIVERGED, reason) from None
@@ -91,18 +106,13 @@ class ExactAim:
         return self.stage.snapshot.window
 
     def find(
-        self,
-        target: Target,
-        approach: Callable[[Node, Snapshot], Point | None],
-        *,
-        reveal: bool = True,
-    ) -> tuple[Node, Point]:
-        hierarchy = screens.hierarchy_of(self.recorded.before)
-        node = target.node_in(hierarchy) if hierarchy else None
-        if hierarchy is None or node is None:
+        self, target: Target | None, approach: Approach, *, reveal: bool = True, mended: bool = True
+    ) -> Sighting:
+        recorded = Quarry.of(target, self.recorded.before)
+        quarries = [*filter(None, [recorded]), *(self.mends if mended else ())]
+        if not quarries:
             raise AbandonedError(Verdict.ERROR, f"The recorded screen does not hold {target}.")
-        quarry = Quarry(hierarchy, node, self.was.activity, str(target), approach)
-        return self.seeker.find(quarry, reveal=reveal and self.reveals)
+        return self.seeker.find(quarries, approach, reveal=reveal and self.reveals)
 
     def scaled(self, source: Rect, onto: Rect) -> list[Pointer]:
         pointers = pointers_in(self.recorded.inputs)
@@ -126,36 +136,50 @@ class AdaptiveAim(ExactAim):
     reveals = True
 
     def touch(self, touch: Touch) -> Move:
-        if touch.target is None:
-            return self._blind_touch(touch)
-        recorded_bounds = touch.target.bounds
-        sweeps = touch.gesture in SWEEPS
+        quarry, sweeps = Quarry.of(touch.target, self.recorded.before), touch.gesture in SWEEPS
+        on_surface = quarry and not sweeps and is_surface(quarry.node, quarry.hierarchy)
+        if (quarry is None or on_surface) and not self.mends:
+            return self._unnamed(touch)
+        try:
+            return self._on_widget(touch)
+        except AbandonedError:
+            # A web page may give no widgets here, though it did when recording.
+            if quarry and not sweeps and unnamed.is_in_empty_web_view(quarry, self.stage.snapshot):
+                return self._unnamed(touch)
+            raise
+
+    def _unnamed(self, touch: Touch) -> Move:
+        pointers = unnamed.aimed(self.seeker, touch, self.recorded)
+        return self.touching(touch, pointers, None)
+
+    def _on_widget(self, touch: Touch) -> Move:
+        was = touch.target.bounds if touch.target else Rect(*touch.start, *touch.start).grown(1)
+        sweeps, recorded = touch.gesture in SWEEPS, pointers_in(self.recorded.inputs)
 
         def approach(node: Node, snapshot: Snapshot) -> Point | None:
-            point = recorded_bounds.carry(touch.start, node.bounds)
+            point = was.carry(touch.start, node.bounds)
             if sweeps:
                 return point if retracing.is_exposed(point, snapshot) else None
             return retracing.reachable_point(node, point, snapshot)
 
-        node, start = self.find(touch.target, approach)
+        _, node, start = self.find(touch.target, approach)
+        screen = self.now.geometry.bounds
         if touch.gesture in MULTI_FINGER:
-            recorded = pointers_in(self.recorded.inputs)
-            spread = retracing.spread(
-                recorded, touch.start, recorded_bounds, start, node.bounds, self.now.geometry.bounds
-            )
+            spread = retracing.spread(recorded, touch.start, was, start, node.bounds, screen)
             return self.touching(touch, spread, node)
-        if sweeps or (touch.gesture == "drag" and touch.drop is None):
-            return self.touching(touch, self.scaled(recorded_bounds, node.bounds), node)
-        recorded = pointers_in(self.recorded.inputs)
+        if touch.target and (sweeps or (touch.gesture == "drag" and touch.drop is None)):
+            return self.touching(touch, self.scaled(was, node.bounds), node)
         pointers = retracing.shifted(recorded, start, self.was.geometry, self.now.geometry)
         if (drop := touch.drop) is None:
             return self.touching(touch, pointers, node)
         # Scrolling to the place of the drop would move the widget that we are about to pick up.
-        dropped_on, end = self.find(
-            drop, lambda found, _: drop.bounds.carry(touch.end, found.bounds), reveal=False
+        _, dropped_on, end = self.find(
+            drop,
+            lambda found, _: drop.bounds.carry(touch.end, found.bounds),
+            reveal=False,
+            mended=False,
         )
-        pointers = retracing.bent(pointers, end, self.now.geometry.bounds)
-        return self.touching(touch, pointers, node, dropped_on)
+        return self.touching(touch, retracing.bent(pointers, end, screen), node, dropped_on)
 
     def typing(self, typing: TypeText) -> TypeText:
         if typing.target is None:
@@ -165,10 +189,10 @@ class AdaptiveAim(ExactAim):
             centre = field.bounds.centre
             return centre if field.focused else retracing.reachable_point(field, centre, snapshot)
 
-        field, point = self.find(typing.target, approach)
+        _, field, point = self.find(typing.target, approach)
         if not field.focused:
-            self.seeker.make(moves.tap(point))
-            field, _ = self.find(typing.target, approach, reveal=False)
+            self.seeker.make(moves.tap(point), "Tapped the field, to focus it")
+            field = self.find(typing.target, approach, reveal=False).node
         if not field.focused:
             raise AbandonedError(Verdict.DIVERGED, f"Cannot focus {typing.target}.")
         return replace(typing, target=Target.of(field))
@@ -180,49 +204,3 @@ class AdaptiveAim(ExactAim):
         elif press.key == "BACK" and not self.now.keyboard:
             raise UnneededError("This Back closed the keyboard, which is not showing here.")
         return press
-
-    def _blind_touch(self, touch: Touch) -> Move:
-        """A touch on no widget: the keyboard, a bar, beside a dialog, or a screen with no dump."""
-        source, onto, place = self._areas(touch.start)
-        pointers = self.scaled(source, onto)
-        node = widget_under(self.stage.snapshot, pointers[0].point)
-        knew_its_widgets = self.recorded.before and self.recorded.before.hierarchy
-        if touch.hasty and source != onto:
-            reason = (
-                "The recorded touch came before its screen was captured, so its widget is unknown."
-            )
-            raise AbandonedError(Verdict.DIVERGED, reason)
-        if touch.gesture not in SWEEPS and knew_its_widgets and node and not touch.hasty:
-            reason = f"The recorded touch was on no widget, but would hit {Target.of(node)} here."
-            raise AbandonedError(Verdict.DIVERGED, reason)
-        reason = f"No widget was recorded, so the touch keeps its place {place}."
-        confidence = 1.0 if source == onto and node is None else BLIND_CONFIDENCE
-        self.stage.scribe.write(
-            WidgetSought(self.stage.step + 1, Decision(None, confidence, reason))
-        )
-        return self.touching(touch, pointers, None)
-
-    def _areas(self, point: Point) -> tuple[Rect, Rect, str]:
-        was, now = self.was, self.now
-        screen = was.geometry.bounds
-        for bar in (bar for bar in was.system_bars if bar.contains(point)):
-            middle = screen.carry(bar.centre, now.geometry.bounds)
-            nearest = min(
-                now.system_bars,
-                key=lambda other: abs(other.centre.x - middle.x) + abs(other.centre.y - middle.y),
-                default=None,
-            )
-            if nearest:
-                return bar, nearest, "on the system bar"
-        if was.keyboard and was.keyboard.contains(point):
-            if was.keyboard != now.keyboard:
-                reason = (
-                    "The recording touched a key of the on-screen keyboard, which differs here."
-                )
-                raise AbandonedError(Verdict.DIVERGED, reason)
-            return was.keyboard, was.keyboard, "on the keyboard"
-        return screen, now.geometry.bounds, "on the screen"
-
-
-class UnneededError(Exception):
-    """This layout does without the step, and the replay goes on."""

@@ -7,7 +7,8 @@ from sessions.log.events import Verdict
 from sessions.log.steps import StepRecord
 from sessions.loop.moves import Move
 from sessions.recording.targeting import focused_field
-from sessions.replay.seeking import GRACE_SECONDS, AbandonedError, Seeker
+from sessions.replay.quarry import AbandonedError
+from sessions.replay.seeking import GRACE_SECONDS, Seeker
 
 MAX_RETYPED = 200  # characters
 
@@ -33,7 +34,7 @@ def ensure_typed(seeker: Seeker, move: Move, before: Node, recorded: StepRecord)
         for character in text:
             stage.send(Move(TypeText(character)))
             stage.run.pause(0.03)
-        seeker.note(Move(move.action))
+        seeker.note(Move(move.action), "Typed it again slowly, since characters were lost")
         stage.observe_again()
     if (arrived := short()) is not None:
         what = "Part of the secret" if move.action.secret else f"Only “{arrived}”"

@@ -2,113 +2,129 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from devices.android.hierarchy import Hierarchy, Node
 from devices.errors import DeviceError, UnsupportedInputError
 from sessions.jobs import StoppedError
-from sessions.log import screens
 from sessions.log.actions import Action, Expect, Touch, TypeText
-from sessions.log.events import Event, Mode, ScreensCompared, StepAbandoned, Verdict
-from sessions.log.steps import StepRecord
-from sessions.loop.moves import Move
+from sessions.log.events import Mode, StepAbandoned, Verdict
+from sessions.loop.moves import Move, press
 from sessions.loop.stage import Stage
 from sessions.recording.targeting import focused_field
-from sessions.replay.aiming import AdaptiveAim, ExactAim, UnneededError
+from sessions.replay.aiming import AdaptiveAim, ExactAim
+from sessions.replay.judging import Judge
+from sessions.replay.quarry import AbandonedError, UnneededError
 from sessions.replay.read_back import ensure_typed
-from sessions.replay.seeking import GRACE_SECONDS, PATIENCE_SECONDS, AbandonedError, Seeker
-from sessions.visual.comparison import compare
+from sessions.replay.script import Line, Script
+from sessions.replay.seeking import PATIENCE_SECONDS, Seeker
+from sessions.replay.skipping import Skipper
 
 # Android's own thresholds.
 DOUBLE_TAP_SECONDS = 0.32
 DOUBLE_TAP_SLOP_DP = 100
+OPTIONAL_SECONDS = 2.0
+LOOKAHEAD = 8
 
 
 class Replayer:
-    def __init__(self, steps: Sequence[StepRecord], mode: Mode, secrets: Mapping[str, str]) -> None:
-        self._steps = steps
+    """In a recording that it only leads into, a step that is not performed leaves no trace."""
+
+    _judge: Judge
+
+    def __init__(self, script: Script, mode: Mode) -> None:
+        self.halt = ""  # why the remaining steps are skipped
+        self.trouble = ""  # what brought that about
+        self._script = script
         self._mode = mode
-        self._secrets = secrets
+        self._skipper = Skipper()
         self._index = 0  # of the recorded step in hand, counted from 1
-        self._unjudged: StepRecord | None = None  # performed, and not yet compared
         self._sent_at = 0.0
         self._last_action: Action | None = None
-        self._halt = ""  # why the remaining steps are skipped
-        self._cancelled = False
+        self._left_open = self._cancelled = False
 
     def moves(self, stage: Stage) -> Iterator[Move]:
-        stage.scribe.secrets = tuple(filter(None, self._secrets.values()))
+        stage.scribe.secrets = tuple(filter(None, self._script.secrets.values()))
+        self._judge = Judge(stage, self._script)
         try:
-            for recorded in self._steps:
+            for line in self._script.lines:
                 self._index += 1
-                if self._halt:
-                    self._abandon(stage, Verdict.SKIPPED, self._halt, show_screen=False)
-                elif move := self._prepare(stage, recorded):
-                    self._unjudged, self._sent_at = recorded, time.monotonic()
-                    field = focused_field(stage.snapshot)
-                    yield move
-                    if field and isinstance(move.action, TypeText) and not self._halt:
-                        self._read_back(stage, move, field, recorded)
+                if self.halt:
+                    self._abandon(stage, Verdict.SKIPPED, self.halt, show_screen=False)
+                    continue
+                try:
+                    yield from self._step(stage, line)
+                except UnneededError as why:
+                    self._abandon(stage, Verdict.SKIPPED, str(why))
+                except AbandonedError as why:
+                    self._stop(stage, why.verdict, str(why))
+                except DeviceError as error:
+                    self._stop(stage, Verdict.ERROR, str(error))
+                except StoppedError:
+                    self._cancelled = True
+                    self._stop(stage, Verdict.SKIPPED, "Cancelled.")
             if self._cancelled:
                 raise StoppedError
-            if not self._halt:
-                self._await_late_changes(stage)
+            if not self.halt:
+                self._judge.await_outcome(self._seeker(stage))
         finally:
-            self._judge(stage)
+            self._judge.conclude()
 
     def failed(self, stage: Stage, move: Move, error: DeviceError) -> None:
         reason = str(error)
         if move.secret_value and isinstance(error, UnsupportedInputError):
             reason = "The secret has characters that cannot be typed on this device."
-        self._unjudged = None
-        self._abandon(stage, Verdict.ERROR, reason)
-        self._halt = f"Step {self._index} met an error."
+        self._judge.pending = None
+        self._stop(stage, Verdict.ERROR, reason)
 
-    def _read_back(self, stage: Stage, move: Move, field: Node, recorded: StepRecord) -> None:
-        try:
-            ensure_typed(self._seeker(stage), move, field, recorded)
-        except AbandonedError as why:
-            self._abandon(stage, why.verdict, str(why))
-            self._halt = f"The replay stopped at step {self._index}."
-        except DeviceError as error:
-            self.failed(stage, move, error)
+    def _step(self, stage: Stage, line: Line) -> Iterator[Move]:
+        stage.run.check()
+        self._keep_time(stage, line)
+        if stage.log.crashes:
+            raise AbandonedError(Verdict.SKIPPED, "The app crashed before this step.")
+        if line.amended.deleted:
+            raise UnneededError("This step was deleted.")
+        move = self._aimed(stage, line)
+        self._judge.conclude()
+        self._keep_taps_apart(stage, move)
+        if isinstance(move.action, TypeText) and move.action.secret:
+            move = replace(move, secret_value=self._script.secrets[move.action.secret])
+        self._judge.pending, self._sent_at = line.recorded, time.monotonic()
+        field = focused_field(stage.snapshot)
+        yield move
+        if field and isinstance(move.action, TypeText) and not self.halt:
+            ensure_typed(self._seeker(stage), move, field, line.recorded)
 
-    def _prepare(self, stage: Stage, recorded: StepRecord) -> Move | None:
-        try:
-            stage.run.check()
-            self._keep_time(stage, recorded)
-            if stage.log.crashes:
-                self._halt = "The app crashed before this step."
-                self._abandon(stage, Verdict.SKIPPED, self._halt, show_screen=False)
-                return None
-            aim = AdaptiveAim if self._mode == "adaptive" else ExactAim
-            move = aim(self._seeker(stage), recorded).move()
-        except UnneededError as why:
-            self._abandon(stage, Verdict.SKIPPED, str(why))
-        except AbandonedError as why:
-            self._abandon(stage, why.verdict, str(why))
-            crashed = why.verdict == Verdict.SKIPPED
-            self._halt = str(why) if crashed else f"The replay stopped at step {self._index}."
-        except DeviceError as error:
-            self._abandon(stage, Verdict.ERROR, str(error))
-            self._halt = f"Step {self._index} met an error."
-        except StoppedError:
-            self._halt, self._cancelled = "Cancelled.", True
-            self._abandon(stage, Verdict.SKIPPED, self._halt, show_screen=False)
-        else:
-            self._judge(stage)
-            self._keep_taps_apart(stage, move)
-            if isinstance(move.action, TypeText) and move.action.secret:
-                return replace(move, secret_value=self._secrets[move.action.secret])
-            return move
-        return None
-
-    def _keep_time(self, stage: Stage, recorded: StepRecord) -> None:
+    def _aimed(self, stage: Stage, line: Line) -> Move:
+        seeker = self._seeker(
+            stage, OPTIONAL_SECONDS if line.amended.optional else PATIENCE_SECONDS
+        )
         if self._mode == "adaptive":
-            self._await_late_changes(stage)
-        elif self._unjudged:
-            interval = ((recorded.ms or 0) - (self._unjudged.ms or 0)) / 1000
+            later = self._script.lines[self._index : self._index + LOOKAHEAD]
+            kept = [other.recorded for other in later if not other.amended.deleted]
+            self._close_what_was_opened(seeker)
+            if reason := self._skipper.why_unneeded(seeker, line.recorded, kept):
+                raise UnneededError(reason)
+        try:
+            move = (AdaptiveAim if self._mode == "adaptive" else ExactAim)(seeker, line).move()
+        except AbandonedError as why:
+            if line.amended.optional and why.verdict == Verdict.DIVERGED:
+                raise UnneededError(f"It is optional. {why}") from why
+            raise
+        self._left_open = seeker.left_open and isinstance(move.action, Expect)
+        return move
+
+    def _close_what_was_opened(self, seeker: Seeker) -> None:
+        """A tap closes a menu or drawer, but an expectation leaves it over the screen."""
+        if self._left_open:
+            self._left_open = False
+            seeker.make(press("BACK"), "Closed what was opened for the last step")
+
+    def _keep_time(self, stage: Stage, line: Line) -> None:
+        if self._mode == "adaptive":
+            self._judge.await_outcome(self._seeker(stage))
+        elif last := self._judge.pending:
+            interval = ((line.recorded.ms or 0) - (last.ms or 0)) / 1000
             stage.run.pause(self._sent_at + interval - time.monotonic())
             if stage.is_stale():
                 stage.observe_again()
@@ -121,65 +137,28 @@ class Replayer:
             if math.dist(last.start, move.action.start) < near:
                 time.sleep(max(0, stage.acted_at + DOUBLE_TAP_SECONDS - time.monotonic()))
 
-    def _await_late_changes(self, stage: Stage) -> None:
-        """This device may be slower than the recorded one, so give its screen time to fill in."""
-        if not (self._unjudged and (expected := self._unjudged.after)):
-            return
-        words = _words(screens.hierarchy_of(expected))
+    def _seeker(self, stage: Stage, patience: float = PATIENCE_SECONDS) -> Seeker:
+        return Seeker(stage, self._judge.conclude, patience)
 
-        def is_ready() -> bool:
-            window = stage.snapshot.window
-            lacks_keyboard = expected.window.keyboard and not window.keyboard
-            return not lacks_keyboard and _resembles(_words(stage.snapshot.hierarchy), words)
-
-        if not is_ready():
-            seconds = min(self._unjudged.late_ms / 1000 + GRACE_SECONDS, PATIENCE_SECONDS)
-            any(is_ready() for _ in self._seeker(stage).changes(seconds))
-
-    def _seeker(self, stage: Stage) -> Seeker:
-        return Seeker(stage, before_first_move=lambda: self._judge(stage))
-
-    def _judge(self, stage: Stage) -> None:
-        """Compare the last step's screen, now that it has stopped changing."""
-        recorded, self._unjudged = self._unjudged, None
-        stage.note_observation()
-        # An expectation changes nothing, so the step before it has had this screen compared.
-        if recorded is None or recorded.after is None or isinstance(recorded.action, Expect):
-            return
-        step, snapshot, expected = stage.step, stage.snapshot, recorded.after
-
-        def compared() -> Iterator[Event]:
-            actual = screens.screen_of(stage.scribe.stored(snapshot), snapshot.image)
-            yield ScreensCompared(step, expected, compare(screens.screen_of(expected), actual))
-
-        stage.scribe.compose(compared)
+    def _stop(self, stage: Stage, verdict: Verdict, reason: str) -> None:
+        self._abandon(stage, verdict, reason, show_screen=verdict != Verdict.SKIPPED)
+        self.trouble = reason
+        stopped = f"The replay stopped at step {self._index}."
+        self.halt = reason if verdict == Verdict.SKIPPED else stopped
 
     def _abandon(
         self, stage: Stage, verdict: Verdict, reason: str, *, show_screen: bool = True
     ) -> None:
-        self._judge(stage)
+        self._judge.conclude()
+        if stage.run.started.kind != "replay":
+            return
         step, snapshot = self._index, stage.snapshot
-        action = self._steps[step - 1].action
+        action = self._script.lines[step - 1].recorded.action
         assert action
         stage.step = step
-        stage.scribe.compose(
-            lambda: [
-                StepAbandoned(
-                    step,
-                    action,
-                    verdict,
-                    reason,
-                    stage.scribe.stored(snapshot) if show_screen else None,
-                )
-            ]
-        )
 
+        def abandoned() -> list[StepAbandoned]:
+            screen = stage.scribe.stored(snapshot) if show_screen else None
+            return [StepAbandoned(step, action, verdict, reason, screen)]
 
-def _words(hierarchy: Hierarchy | None) -> set[str]:
-    nodes = hierarchy.nodes if hierarchy else []
-    return {node.text for node in nodes if node.text and not node.password}
-
-
-def _resembles(words: set[str], expected: set[str]) -> bool:
-    """Half is enough, since a smaller screen shows fewer of the same rows."""
-    return 2 * len(words & expected) > len(expected) or not expected
+        stage.scribe.compose(abandoned)

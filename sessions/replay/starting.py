@@ -7,12 +7,11 @@ from pathlib import Path
 from devices.errors import BadInputError
 from sessions import builds, farm, jobs
 from sessions.jobs import Run
-from sessions.log.actions import TypeText
 from sessions.log.events import App, Mode, SessionStarted
 from sessions.loop.stage import conduct
 from sessions.models import Session
 from sessions.replay.replayer import Replayer
-from sessions.secrets import Secrets
+from sessions.replay.script import Script
 
 MAX_DEVICES = 32
 
@@ -25,32 +24,37 @@ def start_replays(
     mode: Mode = "adaptive",
     apks: Sequence[Path] = (),
     bug_reports: bool = False,
+    threshold: float | None = None,
 ) -> list[Session]:
     """Nothing starts unless everything can. Replaying a replay runs its recording again."""
     jobs.end_abandoned()
     recording = Session.objects.get(id=source.source_id or source.id)
-    steps = [step.record for step in recording.steps.all()]
-    if not steps:
+    if not recording.step_count:
         raise BadInputError(f"“{recording.name}” has no steps to replay.")
     if not 0 < len(devices) <= MAX_DEVICES:
         raise BadInputError(f"Choose from 1 to {MAX_DEVICES} devices.")
+    if threshold is not None and not 0 <= threshold <= 100:
+        raise BadInputError("A threshold is a percentage, from 0 to 100.")
     for device in devices:
         farm.catalogue().check(device)
     app = _other_build(recording.app, apks) if apks else recording.app
-    store = Secrets(recording.id)
-    names = {step.action.secret for step in steps if isinstance(step.action, TypeText)} - {""}
-    secrets = {name: store.value(name) for name in sorted(names)}
-
+    script = Script.of(recording)
     replays = []
     for device in devices:
-        name = f"{recording.name} on {device}"
-        run = Run(
-            SessionStarted(
-                "replay", name, device, app, recording.id, len(steps), mode, bug_reports
-            ),
-            actor,
+        started = SessionStarted(
+            "replay",
+            f"{recording.name} on {device}",
+            device,
+            app,
+            source=recording.id,
+            source_steps=len(script.lines),
+            mode=mode,
+            bug_reports=bug_reports,
+            amendments=script.amendments,
+            threshold=threshold,
         )
-        replays.append(run.start(partial(conduct, run, Replayer(steps, mode, secrets))))
+        run = Run(started, actor)
+        replays.append(run.start(partial(conduct, run, Replayer(script, mode))))
     return replays
 
 

@@ -18,8 +18,8 @@ from devices.providers.provider import Listing
 from sessions import farm
 from sessions.log import blobs
 from sessions.log.conditions import PushFile
-from sessions.models import Session
-from sessions.recording.starting import MAX_NAME_LENGTH, start_recording
+from sessions.models import Session, Step
+from sessions.recording.starting import MAX_NAME_LENGTH, continue_recording, start_recording
 from sessions.replay.starting import start_replays
 
 MODES = {
@@ -114,6 +114,7 @@ class ReplayForm(StartForm):
         choices=list(MODES.items()), initial="adaptive", widget=forms.RadioSelect
     )
     bug_reports = forms.BooleanField(required=False)
+    threshold = forms.FloatField(required=False, min_value=0, max_value=100)
 
     def start(self, source: Session, actor: str) -> list[Session]:
         data = self.cleaned_data
@@ -126,8 +127,24 @@ class ReplayForm(StartForm):
                 mode=data["mode"],
                 apks=apks,
                 bug_reports=data["bug_reports"],
+                threshold=data["threshold"],
             )
         return []
+
+
+class ContinueForm(StartForm):
+    device_field = "device"
+    device = forms.ChoiceField()
+    name = forms.CharField(required=False, max_length=MAX_NAME_LENGTH)
+
+    def start(self, step: Step, actor: str) -> Session | None:
+        name, device = self.cleaned_data["name"], self.cleaned_data["device"]
+        with self.starting():
+            self.require_consent(step.session.app.package, [device])
+            return continue_recording(
+                step.session, step.index, name=name, device=device, actor=actor
+            )
+        return None
 
 
 class PushForm(forms.Form):

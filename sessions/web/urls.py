@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from sessions.web.views import blobs, devices, listing, matrix, recording, timeline
+from sessions.web.views import amending, blobs, devices, listing, matrix, recording, timeline
 
 urlpatterns = [
     path("", listing.sessions, name="sessions"),
@@ -15,6 +15,8 @@ urlpatterns = [
     path("sessions/<uuid:session_id>/replay/", matrix.replay, name="replay"),
     path("sessions/<uuid:session_id>/stop/", matrix.stop, name="stop"),
     path("sessions/<uuid:session_id>/steps/<int:index>/", timeline.step, name="step"),
+    path("sessions/<uuid:session_id>/steps/<int:index>/amend/", amending.amend, name="amend"),
+    path("sessions/<uuid:session_id>/steps/<int:index>/record/", amending.go_on, name="go-on"),
     re_path(
         r"^blobs/(?P<digest>[0-9a-f]{64})\.(?P<kind>png|jpg|txt|zip)$", blobs.blob, name="blob"
     ),

@@ -1,3 +1,5 @@
+import { amend, placeOn } from "./amend.js";
+
 const KEYS = { ArrowLeft: "prev", ArrowRight: "next" };
 
 const current = () => Number(document.querySelector("#step").dataset.index);
@@ -15,8 +17,13 @@ function markCurrent() {
 
 document.addEventListener("keydown", (event) => {
   if (!(event.key in KEYS) || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.target.closest("input, textarea")) return;
   event.preventDefault();
   document.querySelector(`#step [rel="${KEYS[event.key]}"]`)?.click();
+});
+document.addEventListener("click", (event) => {
+  const screen = event.target.closest("[data-mend] svg");
+  if (screen) amend("mend", placeOn(screen, event));
 });
 document.addEventListener("htmx:afterSettle", markCurrent);
 markCurrent();

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from devices.simulator.apps.notes.version_2 import IDS, LABELS
 from sessions import jobs
 from sessions.demo.hand import Hand
 from sessions.demo.tours import PACKAGE, sign_in
@@ -43,3 +44,22 @@ def findings(session):
 
 def titles(session):
     return list(session.steps.values_list("title", flat=True))
+
+
+def aimed_alike(recorded, replayed, *, revised=False):
+    """Whether a step was done to the widget that it was recorded on, by the app's own names."""
+    was, now = (getattr(step.record.action, "target", None) for step in (recorded, replayed))
+    if replayed.record.ms is None or was is None or "permission" in was.resource_id:
+        return True
+
+    def name(target):
+        id = target.resource_id.rpartition("/")[2]
+        if revised:
+            return LABELS.get(target.label, target.label) or IDS.get(id, id)
+        return target.label or id
+
+    is_field = was.class_name.endswith("EditText")
+    if is_field and now:
+        ids = (target.resource_id.rpartition("/")[2] for target in (was, now))
+        return len({IDS.get(id, id) for id in ids}) == 1
+    return now is not None and name(was) == name(now)

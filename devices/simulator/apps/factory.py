@@ -37,13 +37,14 @@ def preinstall(phone: Phone) -> None:
     phone.go_home()
 
 
-def install(phone: Phone, name: str, launcher: str, apks: list[bytes]) -> None:
+def install(phone: Phone, name: str, launcher: str, apks: list[bytes], version: int = 1) -> None:
     """An update keeps the app's data."""
     paths = [f"/data/app/{name}-1/{f'split_{n}' if n else 'base'}.apk" for n in range(len(apks))]
     phone.files.update(zip(paths, apks, strict=True))
     label = name.rpartition(".")[2].title()
     start = start_notes if name == PACKAGE else system.Placeholder
     launcher = name + launcher if launcher.startswith(".") else launcher
-    phone.packages.setdefault(name, Package(name, label, launcher, start, paths)).paths = paths
+    package = phone.packages.setdefault(name, Package(name, label, launcher, start, paths))
+    package.paths, package.version = paths, version
     if name in phone.running:
         phone.kill(name)

@@ -76,6 +76,10 @@ def request_permission(process: Process, name: str, purpose: str, then: Callable
             ("permission_deny_button", labels[0], partial(answer, False)),
             ("permission_allow_button", labels[1], partial(answer, True)),
         ]
+        if "LOCATION" in name and phone.api >= 29:
+            choices[1] = ("permission_allow_foreground_only_button", "While in use", choices[1][2])
+        if "LOCATION" in name and phone.api >= 30:
+            choices.insert(1, ("permission_allow_one_time_button", "This time", choices[1][2]))
         window = widgets.alert(display, owner, message, choices, "")
         window.component = f"{owner}/.permission.ui.GrantPermissionsActivity"
         return window

@@ -95,7 +95,7 @@ def _install(phone: Phone, apks: list[bytes], flags: set[str]) -> str:
     }
     for code in filter(refusals.get, refusals):
         raise FailedError(f"Failure [INSTALL_FAILED_{code}]")
-    install(phone, base.package, base.get_main_activity() or "", apks)
+    install(phone, base.package, base.get_main_activity() or "", apks, int(base.version_code or 1))
     return "Success"
 
 

@@ -1,7 +1,8 @@
 """Ready-made views that the apps share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from devices.simulator.ui.views import (
     ACCENT,
@@ -85,6 +86,27 @@ def text_row(box: Box, id: str, label: str, action: Action, fill: str | None = N
     return View("LinearLayout", box, id, [text], on_click=action, fill=fill, radius=12)
 
 
+def tabs(box: Box, labels: Sequence[str], current: int, choose: Callable[[int], None]) -> View:
+    width = box.width / len(labels)
+    strip = [
+        View(
+            "TextView",
+            box.column(width * place, width),
+            text=label,
+            centre=True,
+            bold=True,
+            colour=ACCENT if place == current else MUTED,
+            flags=frozenset({"selected"} if place == current else ()),
+            on_click=partial(choose, place),
+        )
+        for place, label in enumerate(labels)
+    ]
+    underline = View("android.view.View", strip[current].box.row(-3, 3), fill=ACCENT)
+    return View(
+        "HorizontalScrollView", box, "tabs", [View("LinearLayout", box, "", strip), underline]
+    )
+
+
 def toolbar(area: Box, title: str, leading: View | None, actions: Sequence[View] = ()) -> View:
     """Places its buttons itself."""
     box = area.row(0, TOOLBAR)
@@ -117,7 +139,7 @@ def alert(
     box = display.app_area.centred(min(320, display.box.width - 32), 156)
     views = [View("TextView", box.inset(24).row(22, 70), message[0], text=message[1], wraps=True)]
     for place, (id, label, action) in enumerate(reversed(choices), 1):
-        spot = box.row(-56, 48).column(-8 - 104 * place, 104)
+        spot = box.row(-56, 48).column(-4 - 92 * place, 92)
         views.append(
             View(
                 "Button",

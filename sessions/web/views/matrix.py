@@ -10,6 +10,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from sessions import jobs
 from sessions.models import Session, Step
+from sessions.review import amendments
 from sessions.web.forms import ReplayForm
 
 STEPS_PER_PAGE = 100
@@ -65,13 +66,17 @@ def _matrix(request: HttpRequest, recording: Session) -> dict[str, Any]:
     shown = Step.objects.filter(
         session__in=columns, index__range=(page.start_index(), page.end_index())
     )
+    amended, _ = amendments.read(recording.id)
     cells = {(step.session_id, step.index): step for step in shown.defer("data")}
     return {
         "session": recording,
         "page": page,
         "replays": replays,
         "columns": columns,
-        "rows": [(step, [cells.get((c.id, step.index)) for c in columns]) for step in page],
+        "rows": [
+            (step, amended[step.index], [cells.get((c.id, step.index)) for c in columns])
+            for step in page
+        ],
         "running": [replay for replay in columns if replay.is_live],
         "revision": sum(session.position for session in (recording, *columns)),
     }

@@ -1,5 +1,6 @@
 """One step of a session, among its neighbours."""
 
+from itertools import groupby
 from typing import Any
 from uuid import UUID
 
@@ -12,10 +13,10 @@ from django.views.decorators.vary import vary_on_headers
 from devices.android.logcat import parse_log
 from sessions.crashes.signature import is_platform
 from sessions.log import blobs
-from sessions.log.actions import Touch
 from sessions.log.steps import StepRecord
 from sessions.loop.moves import pointers_in
 from sessions.models import Step
+from sessions.review import amendments
 
 STEPS_PER_PAGE = 200
 LOG_LINES_SHOWN = 2000
@@ -35,9 +36,14 @@ def step(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
         "session": session,
         "step": step,
         "record": record,
+        "recording_id": (recording_id := session.source_id or session.id),
+        "amended": amendments.read(recording_id)[0][index],
+        "can_mend": amendments.can_mend(step),
+        "has_text": amendments.has_text(record.action),
+        "own_moves": [(purpose, len(list(run))) for purpose, run in groupby(record.purposes)],
         "tabs": TABS,
         "tab": (tab := tab if tab in TABS else _telling_tab(record)),
-        "pointers": pointers_in(record.inputs) if isinstance(record.action, Touch) else [],
+        "pointers": pointers_in(record.inputs),
         "inputs": [(type(item).__name__.lower(), item) for item in record.inputs],
         "log": _log(record) if tab == "logs" else None,
         "memory": _memory(step) if tab == "device" else None,

@@ -4,18 +4,20 @@ import pytest
 
 from devices.android.apk import read_apk, read_apks
 from devices.errors import BadInputError
-from devices.simulator.apps.notes.app import APK
+from devices.simulator.apps.notes.app import APK, APK_2
 from tests.support.apks import aapt, build_apk
 
 
-def test_the_sample_apk_is_what_its_sources_build(tmp_path):
+@pytest.mark.parametrize(("path", "version"), [(APK, 1), (APK_2, 2)])
+def test_the_sample_apks_are_what_their_sources_build(tmp_path, path, version):
     sources, built = APK.with_name("apk"), tmp_path / "notes.apk"
-    aapt("-M", sources / "AndroidManifest.xml", "-S", sources / "res", "-F", built)
-    with zipfile.ZipFile(APK) as kept, zipfile.ZipFile(built) as fresh:
+    numbers = "--version-code", str(version), "--version-name", f"{version}.0"
+    aapt("-M", sources / "AndroidManifest.xml", "-S", sources / "res", "-F", built, *numbers)
+    with zipfile.ZipFile(path) as kept, zipfile.ZipFile(built) as fresh:
         assert {n: kept.read(n) for n in kept.namelist()} == {
             n: fresh.read(n) for n in fresh.namelist()
         }
-    apk = read_apk(APK)
+    apk = read_apk(path)
     assert (apk.label, apk.launcher_activity) == ("Notes", "org.tapdeck.notes.MainActivity")
 
 

@@ -6,12 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from devices.simulator.apps.notes.version_2 import revise
 from devices.simulator.phone import Package, Phone, Process
 from devices.simulator.ui import widgets
 from devices.simulator.ui.views import Action, Display, View, Window
 
 PACKAGE = "org.tapdeck.notes"
 APK = Path(__file__).with_name("notes.apk")
+APK_2 = APK.with_name("notes-2.apk")
+TABLET_DP = 600
 EXPORT = "/sdcard/Notes/notes.txt"
 
 TOPICS = {
@@ -58,6 +61,8 @@ class Notes(Process):
         windows = [widgets.screen(display, self.name, self.pages[-1].views(display))]
         if self.choices:
             windows.append(widgets.menu(display, self.name, self.choices, self.choices.clear))
+        for window in windows if self.package.version > 1 else ():
+            revise(window.root)
         return windows
 
     def open_link(self, url: str) -> bool:
@@ -95,3 +100,7 @@ def _first_notes() -> list[Note]:
         Note(f"Week {week} journal", f"{week * 7} days into the year") for week in range(1, 33)
     ]
     return [*(Note(title, body) for title, body in TOPICS.items()), *weeks]
+
+
+def is_tablet(display: Display) -> bool:
+    return min(display.box.width, display.height) >= TABLET_DP

@@ -11,7 +11,7 @@ class Editor:
 
     def __init__(self, app: Notes, note: Note) -> None:
         self._app = app
-        self._note = note
+        self.note = note
         self._title = Field(note.title)
         self._body = Field(note.body, multiline=True)
         self._reminds = self._exact = False
@@ -26,7 +26,7 @@ class Editor:
     def pane(self, area: Box, *, up: bool) -> list[View]:
         bar = widgets.toolbar(
             area,
-            "Edit note" if self._note in self._app.notes else "New note",
+            "Edit note" if self.note in self._app.notes else "New note",
             widgets.icon_button(area, "", "up", "Navigate up", self._app.back) if up else None,
             [widgets.icon_button(area, "save", "check", "Save", self._save, ACCENT)],
         )
@@ -58,7 +58,7 @@ class Editor:
         self._app.say(f"Zoomed to {self._zoom:.0%}")
 
     def _save(self) -> None:
-        app, note = self._app, self._note
+        app, note = self._app, self.note
         # Seeded fault: from Android 14, exact alarms need a permission, which is missing.
         if self._reminds and self._exact and app.phone.api >= 34:
             faults.java_crash(

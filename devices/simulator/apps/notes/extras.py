@@ -42,7 +42,7 @@ class Timer:
         laps = View(
             "TextView", lap.box.row(64, 24), "laps", text=f"Laps: {self._laps}", centre=True
         )
-        return [_toolbar(self._app, area, "Timer"), spinner, face, lap, laps]
+        return [up_toolbar(self._app, area, "Timer"), spinner, face, lap, laps]
 
     def back(self) -> bool:
         self._app.ticking = False
@@ -66,7 +66,7 @@ class Preferences:
     def views(self, display: Display) -> list[View]:
         app, area = self._app, display.app_area
         rows = (area.row(64 + 56 * number, 56) for number in range(4))
-        views = [_toolbar(app, area, "Settings")]
+        views = [up_toolbar(app, area, "Settings")]
         for name, label in SWITCHES.items():
             on = app.data.get(name, False)
             views.append(
@@ -89,7 +89,7 @@ class Preferences:
         return False
 
 
-def _toolbar(app: Notes, area: Box, title: str) -> View:
+def up_toolbar(app: Notes, area: Box, title: str) -> View:
     return widgets.toolbar(
         area, title, widgets.icon_button(area, "", "up", "Navigate up", app.back)
     )

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from devices.simulator.apps.notes.app import EXPORT, Note, Notes
+from devices.simulator.apps.notes.app import EXPORT, Note, Notes, is_tablet
 from devices.simulator.apps.notes.editor import Editor
-from devices.simulator.apps.notes.extras import Preferences, Timer
+from devices.simulator.apps.notes.navigation import Navigation
 from devices.simulator.apps.system import request_permission
 from devices.simulator.ui import widgets
 from devices.simulator.ui.views import (
@@ -12,9 +12,7 @@ from devices.simulator.ui.views import (
     LINE,
     MUTED,
     PAPER,
-    SCRIM,
     TINT,
-    Action,
     Box,
     Display,
     View,
@@ -22,8 +20,8 @@ from devices.simulator.ui.views import (
 
 ROW = 72
 LOAD_SECONDS = 3
-TABLET_DP = 600
-LIST_PANE_DP = 360
+LIST_PANE_DP, NAVIGATION_DP = 360, 260
+ONE_ACTION_DP, THREE_PANES_DP = 400, 1000  # the widths from which there is room
 
 
 class Listing:
@@ -32,26 +30,27 @@ class Listing:
     def __init__(self, app: Notes) -> None:
         self._app = app
         self._scroll = widgets.Scroll()
-        self._loaded = self._drawer_open = self._starred_only = False
+        self._loaded = False
+        self._navigation = Navigation(app)
         self._beside: Editor | None = None
         app.later(LOAD_SECONDS, self._load)
 
     def views(self, display: Display) -> list[View]:
-        area = display.app_area
-        if self._drawer_open:
-            return [self._drawer(area, self._panes(display))]
-        return self._panes(display)
+        area, navigation = display.app_area, self._navigation
+        if area.width < THREE_PANES_DP:
+            return [navigation.drawer(area, self._panes(area, display))]
+        sheet = navigation.sheet(area.column(0, NAVIGATION_DP))
+        return [sheet, *self._panes(area.between(NAVIGATION_DP, 0), display)]
 
     def back(self) -> bool:
-        had_something = self._drawer_open or self._beside is not None
-        self._beside = self._beside if self._drawer_open else None
-        self._drawer_open = False
+        had_something = self._navigation.is_open or self._beside is not None
+        self._beside = self._beside if self._navigation.is_open else None
+        self._navigation.is_open = False
         return had_something
 
-    def _panes(self, display: Display) -> list[View]:
-        area = display.app_area
-        if not _is_tablet(display):
-            return self._list_pane(area)
+    def _panes(self, area: Box, display: Display) -> list[View]:
+        if not is_tablet(display):
+            return [self._list_pane(area, display)]
         width = min(LIST_PANE_DP, area.width * 0.45)
         detail = area.between(width, 0)
         contents = self._beside.pane(detail, up=False) if self._beside else []
@@ -59,23 +58,32 @@ class Listing:
         pane = View(
             "FrameLayout", detail, "detail", [*contents, line], fill=None if contents else "#f9fafb"
         )
-        return [*self._list_pane(area.column(0, width)), pane]
+        return [self._list_pane(area.column(0, width), display), pane]
 
-    def _list_pane(self, area: Box) -> list[View]:
-        menu = {"Sort by title": self._sort, "Export all": self._export}
-        opener = partial(setattr, self, "_drawer_open", True)
-        settings = self._app.phone.settings
+    def _toolbar(self, area: Box, display: Display) -> View:
+        """Its actions go into the overflow menu when there is no room for them."""
+        app, width = self._app, display.box.width
+        actions = [("sort", "Sort by title", self._sort), ("export", "Export all", self._export)]
+        room = len(actions) if is_tablet(display) else int(width >= ONE_ACTION_DP)
+        buttons = [widgets.icon_button(area, i, i, label, act) for i, label, act in actions[:room]]
+        if menu := {label: action for _, label, action in actions[room:]}:
+            show = partial(app.show_menu, menu)
+            buttons.append(widgets.icon_button(area, "", "more", "More options", show))
+        opener = partial(setattr, self._navigation, "is_open", True)
+        leading = widgets.icon_button(area, "", "menu", "Open navigation drawer", opener)
+        settings = app.phone.settings
         online = settings["global", "wifi_on"] > settings["global", "airplane_mode_on"]
-        bar = widgets.toolbar(
-            area,
-            ("Starred" if self._starred_only else "Notes") + ("" if online else " (offline)"),
-            widgets.icon_button(area, "", "menu", "Open navigation drawer", opener),
-            [
-                widgets.icon_button(
-                    area, "", "more", "More options", partial(self._app.show_menu, menu)
-                )
-            ],
+        title = ("Starred" if self._navigation.starred_only else "Notes") + (
+            "" if online else " (offline)"
         )
+        return widgets.toolbar(area, title, leading if width < THREE_PANES_DP else None, buttons)
+
+    def _list_pane(self, area: Box, display: Display) -> View:
+        return View(
+            "FrameLayout", area, "list_pane", self._list(area, self._toolbar(area, display))
+        )
+
+    def _list(self, area: Box, bar: View) -> list[View]:
         bar.on_double_click = partial(setattr, self._scroll, "offset", 0)
         body = area.below(widgets.TOOLBAR)
         if not self._loaded:
@@ -84,7 +92,9 @@ class Listing:
                 bar,
                 View("ProgressBar", spinner, "loading", icon="spinner", colour=ACCENT, size=48),
             ]
-        notes = [note for note in self._app.notes if note.starred or not self._starred_only]
+        notes = [
+            note for note in self._app.notes if note.starred or not self._navigation.starred_only
+        ]
         height = ROW * len(notes)
         content = self._scroll.content(body, height)
         rows = [self._row(content.row(ROW * n, ROW), note) for n, note in enumerate(notes)]
@@ -115,6 +125,8 @@ class Listing:
             ),
         ]
 
+        shown = self._beside is not None and self._beside.note is note
+
         def move(distance: float) -> None:
             place = notes.index(note)
             notes.insert(max(0, place + round(distance / ROW)), notes.pop(place))
@@ -128,48 +140,9 @@ class Listing:
             on_long_click=partial(self._app.show_menu, {"Delete": partial(notes.remove, note)}),
             on_swipe=lambda distance: notes.remove(note) if abs(distance) > box.width / 3 else None,
             on_drag=move,
+            fill=TINT if shown else None,
+            flags=frozenset({"selected"} if shown else ()),
         )
-
-    def _drawer(self, area: Box, behind: list[View]) -> View:
-        app, box = self._app, area.column(0, min(300, area.width - 56))
-        places: dict[str, Action] = {
-            "All notes": partial(setattr, self, "_starred_only", False),
-            "Starred": partial(setattr, self, "_starred_only", True),
-            "Timer": lambda: app.open(Timer(app)),
-            "Settings": lambda: app.open(Preferences(app)),
-        }
-        backup = "Exported to the SD card" if EXPORT in app.phone.files else "Never exported"
-        views = [
-            View(
-                "TextView",
-                box.inset(24).row(20, 26),
-                "account",
-                text=app.data["account"],
-                size=18,
-                bold=True,
-            ),
-            View(
-                "TextView", box.inset(24).row(48, 20), "backup", text=backup, size=14, colour=MUTED
-            ),
-        ]
-        for place, (label, action) in enumerate(places.items()):
-            spot = box.inset(8).row(84 + 48 * place, 48)
-            fill = TINT if place == self._starred_only else None
-            views.append(
-                widgets.text_row(spot, "destination", label, partial(self._go, action), fill)
-            )
-        close = partial(self._go, lambda: None)
-        scrim = View("android.view.View", area, "scrim", fill=SCRIM, on_click=close)
-        sheet = View("FrameLayout", box, "navigation", views, fill=PAPER, on_click=lambda: None)
-        # DrawerLayout hides what is behind an open drawer from accessibility.
-        hidden = View("FrameLayout", area, "", behind, flags=frozenset({"unimportant"}))
-        return View(
-            "androidx.drawerlayout.widget.DrawerLayout", area, "drawer", [hidden, scrim, sheet]
-        )
-
-    def _go(self, action: Action) -> None:
-        self._drawer_open = False
-        action()
 
     def _load(self) -> None:
         self._loaded = True
@@ -177,7 +150,7 @@ class Listing:
 
     def _edit(self, note: Note) -> None:
         editor = Editor(self._app, note)
-        if _is_tablet(self._app.phone.display):
+        if is_tablet(self._app.phone.display):
             self._beside = editor
         else:
             self._app.open(editor)
@@ -194,7 +167,3 @@ class Listing:
         request_permission(
             self._app, "WRITE_EXTERNAL_STORAGE", "access files on your device", write
         )
-
-
-def _is_tablet(display: Display) -> bool:
-    return min(display.box.width, display.height) >= TABLET_DP

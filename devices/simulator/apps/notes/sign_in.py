@@ -11,8 +11,17 @@ PASSWORD = "tapdeck"
 def start_notes(phone: Phone, package: Package) -> Notes:
     app = Notes(phone, package)
     app.pages = [Listing(app) if app.data.get("account") else SignIn(app)]
-    app.links = {"notes://timer": Timer, "notes://settings": Preferences}
+    app.links = {
+        "notes://timer": Timer,
+        "notes://settings": Preferences,
+        "notes://guest": _as_guest,
+    }
     return app
+
+
+def _as_guest(app: Notes) -> Listing:
+    app.data["account"] = "Guest"
+    return Listing(app)
 
 
 class SignIn:

@@ -1,8 +1,9 @@
 <?xml version="1.0" encoding="utf-8"?>
 <manifest xmlns:android="http://schemas.android.com/apk/res/android"
-    package="org.tapdeck.notes" android:versionCode="1" android:versionName="1.0">
+    package="org.tapdeck.notes">
     <uses-sdk android:minSdkVersion="19" android:targetSdkVersion="34" />
     <uses-permission android:name="android.permission.WRITE_EXTERNAL_STORAGE" />
+    <uses-permission android:name="android.permission.ACCESS_FINE_LOCATION" />
     <application android:label="@string/app_name" android:hasCode="false">
         <activity android:name=".MainActivity" android:exported="true">
             <intent-filter>
@@ -19,5 +20,7 @@
         <activity android:name=".EditorActivity" />
         <activity android:name=".SettingsActivity" />
         <activity android:name=".TimerActivity" />
+        <activity android:name=".StatisticsActivity" />
+        <activity android:name=".TipsActivity" />
     </application>
 </manifest>

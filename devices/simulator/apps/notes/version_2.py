@@ -1,0 +1,24 @@
+"""What changes in version 2: ids, labels, the place of one button, and another's absence."""
+
+from devices.simulator.ui.views import INK, View
+
+IDS = {"email": "email_address", "sign_in": "submit", "title_field": "headline", "save": "done"}
+LABELS = {
+    "Welcome back": "Hello again",
+    "Remind me": "Set a reminder",
+    "Settings": "App settings",
+    "Export all": "Export all notes",
+}
+REMOVED = "share"
+
+
+def revise(root: View) -> None:
+    views = {view.id: view for view in root.walk()}
+    for view in list(root.walk()):
+        view.children = [child for child in view.children if child.id != REMOVED]
+        view.id = IDS.get(view.id, view.id)
+        view.text = LABELS.get(view.text, view.text)
+        view.description = LABELS.get(view.description, view.description)
+    if add := views.get("add"):  # from the bottom right corner to the top of the list
+        add.box = views["notes"].box.row(8, 48).column(-56, 48)
+        add.fill, add.colour = None, INK

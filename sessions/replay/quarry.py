@@ -1,0 +1,47 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from devices.android.geometry import Point
+from devices.android.hierarchy import Hierarchy, Node
+from devices.control.interfaces import Snapshot, Window
+from sessions.log import screens
+from sessions.log.actions import Target
+from sessions.log.events import Observation, Verdict
+
+TWO_PANES_DP = 600
+# Where to touch a sighted widget, or None if it will not do as it is.
+Approach = Callable[[Node, Snapshot], Point | None]
+
+
+class AbandonedError(Exception):
+    """The step cannot be performed."""
+
+    def __init__(self, verdict: Verdict, reason: str) -> None:
+        super().__init__(reason)
+        self.verdict = verdict
+
+
+class UnneededError(Exception):
+    """The replay does without the step, and goes on."""
+
+
+@dataclass(frozen=True)
+class Quarry:
+    """A widget that we are looking for, on the screen where it was last seen."""
+
+    screen: Observation
+    hierarchy: Hierarchy
+    node: Node
+
+    @classmethod
+    def of(cls, target: Target | None, screen: Observation | None) -> "Quarry | None":
+        hierarchy = screens.hierarchy_of(screen)
+        node = target.node_in(hierarchy) if target and hierarchy else None
+        return cls(screen, hierarchy, node) if screen and hierarchy and node else None
+
+    def __str__(self) -> str:
+        return str(Target.of(self.node))
+
+
+def is_wide(window: Window) -> bool:
+    return window.geometry.width >= window.geometry.pixels(TWO_PANES_DP)

@@ -1,0 +1,161 @@
+"""What a person would try when a widget is not on screen.
+
+Each attempt yields once it has changed the screen. If it is resumed, the widget was not there, and
+it undoes what it did.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from devices.android.hierarchy import Hierarchy, Node
+from devices.control.interfaces import Snapshot
+from sessions.loop import moves
+from sessions.loop.moves import Move
+from sessions.replay import landmarks, scrolling
+from sessions.replay.locating import locate
+from sessions.replay.quarry import Quarry, is_wide
+from sessions.replay.retracing import reachable_point
+
+MAX_SCROLLS = 30  # each way
+MAX_CONTAINERS = 2
+MAX_TABS = 6
+PANE_SHARE = 0.6
+Attempt = Iterator[None]
+
+
+class Mover(Protocol):
+    @property
+    def snapshot(self) -> Snapshot: ...
+
+    def make(self, move: Move, purpose: str) -> None: ...
+
+    def close_keyboard(self) -> bool: ...
+
+
+class Revealer:
+    def __init__(self, mover: Mover, quarry: Quarry) -> None:
+        self.left_open = False  # a menu or drawer, which covers the screen
+        self._mover = mover
+        self._quarry = quarry
+        self._list = next((n for n in quarry.node.ancestors() if n.scrollable), None)
+
+    def attempts(self) -> Attempt:
+        """Those for which the recorded screen gives evidence come first."""
+        if self._mover.close_keyboard():
+            yield
+        if self._mover.snapshot.window.keyboard:  # a stroke over keys would type
+            return
+        yield from self._selected_tab()
+        yield from self._list_pane()
+        yield from self._own_list()
+        yield from self._detail_pane()
+        yield from self._opened("overflow", "Opened the overflow menu")
+        yield from self._opened("drawer", "Opened the drawer")
+        yield from self._other_tabs()
+        if not self._counterpart(self._list):
+            for pager in landmarks.having("pager", self._live)[:1]:
+                yield from self._scrolled(pager)
+            upright = scrolling.scrollables(self._live, sideways=False) if self._live else []
+            for container in upright[:MAX_CONTAINERS]:
+                yield from self._scrolled(container)
+
+    @property
+    def _live(self) -> Hierarchy | None:
+        return self._mover.snapshot.hierarchy
+
+    def _counterpart(self, node: Node | None) -> Node | None:
+        return (
+            locate(self._quarry.hierarchy, node, self._live).node if node and self._live else None
+        )
+
+    def _own_list(self) -> Attempt:
+        if (container := self._counterpart(self._list)) and container.scrollable:
+            yield from self._scrolled(container)
+
+    def _scrolled(self, container: Node) -> Attempt:
+        sideways = scrolling.scrolls_sideways(container)
+        purpose = "Turned the page" if landmarks.role_of(container) == "pager" else "Scrolled"
+
+        def stroke(forward: bool, why: str) -> bool:
+            ends = scrolling.stroke(container.bounds, sideways=sideways, forward=forward)
+            return self._changed(moves.scroll(*ends), why)
+
+        place = 0
+        while place < MAX_SCROLLS and stroke(True, purpose):
+            place += 1
+            yield
+        while place > -MAX_SCROLLS and stroke(False, purpose):
+            place -= 1
+            yield
+        for _ in range(-place):
+            stroke(True, "Scrolled back to where it was")
+
+    def _opened(self, role: landmarks.Role, purpose: str) -> Attempt:
+        for button in landmarks.having(role, self._live)[:1]:
+            if self._tap(button, purpose):
+                self.left_open = True
+                yield
+                yield from self._own_list()
+                self.left_open = False
+                self._mover.make(moves.press("BACK"), "Closed it again")
+
+    def _selected_tab(self) -> Attempt:
+        for tab in landmarks.having("tab", self._quarry.hierarchy):
+            if tab.selected and (here := self._counterpart(tab)) and not here.selected:
+                yield from self._visiting([here.label])
+
+    def _other_tabs(self) -> Attempt:
+        labels = [tab.label for tab in landmarks.having("tab", self._live) if not tab.selected]
+        yield from self._visiting(labels[:MAX_TABS])
+
+    def _visiting(self, labels: list[str]) -> Attempt:
+        def tabs() -> dict[str, Node]:
+            return {tab.label: tab for tab in landmarks.having("tab", self._live)}
+
+        home = next((label for label, tab in tabs().items() if tab.selected), None)
+        for label in labels:
+            if self._tap(tabs().get(label), f"Switched to the tab “{label}”"):
+                yield
+                yield from self._own_list()
+        if home and labels:
+            self._tap(tabs().get(home), "Switched back")
+
+    def _list_pane(self) -> Attempt:
+        """Recorded on two panes, while here the detail has covered the list."""
+        if self._shows_one_of_two_panes() and not self._counterpart(self._recorded_list()):
+            for button in landmarks.having("up", self._live)[:1]:
+                if self._tap(button, "Went up to the list pane"):
+                    yield
+
+    def _detail_pane(self) -> Attempt:
+        """Recorded on two panes, while here the item's detail is not yet open."""
+        for row in landmarks.selected_rows(self._quarry.hierarchy)[:1]:
+            here = self._counterpart(row)
+            if here and not here.selected and self._tap(here, f"Opened “{row.label}” again"):
+                yield
+                if not self._counterpart(row.parent):  # it has covered the list
+                    self._mover.make(moves.press("BACK"), "Went back to the list")
+
+    def _recorded_list(self) -> Node | None:
+        rows = landmarks.selected_rows(self._quarry.hierarchy)
+        return rows[0].parent if rows else self._list
+
+    def _shows_one_of_two_panes(self) -> bool:
+        if not (self._live and is_wide(self._quarry.screen.window)):
+            return False
+        here = {node.resource_id for node in self._live.nodes if node.interactive} - {""}
+        recorded = {node.resource_id for node in self._quarry.hierarchy.nodes}
+        return bool(here) and len(here & recorded) >= PANE_SHARE * len(here)
+
+    def _tap(self, node: Node | None, purpose: str) -> bool:
+        point = reachable_point(node, node.bounds.centre, self._mover.snapshot) if node else None
+        return point is not None and self._changed(moves.tap(point), purpose)
+
+    def _changed(self, move: Move, purpose: str) -> bool:
+        before = _layout(self._live)
+        self._mover.make(move, purpose)
+        return _layout(self._live) != before
+
+
+def _layout(hierarchy: Hierarchy | None) -> list[tuple[object, ...]]:
+    return [(n.bounds, n.text, n.description) for n in (hierarchy.nodes if hierarchy else ())]

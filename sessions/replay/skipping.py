@@ -1,0 +1,77 @@
+"""Tells which recorded steps this layout does without, since they only showed something."""
+
+from collections.abc import Sequence
+
+from sessions.log import screens
+from sessions.log.actions import SWEEPS, Expect, PressKey, Touch, TypeText
+from sessions.log.steps import StepRecord
+from sessions.replay import landmarks
+from sessions.replay.locating import locate
+from sessions.replay.quarry import Quarry, is_wide
+from sessions.replay.retracing import reachable_point
+from sessions.replay.seeking import Seeker
+
+SHOWING = "What this step was to show is already on screen here."
+
+
+class Skipper:
+    def __init__(self) -> None:
+        self._unopened = False  # the last step was skipped, and would have opened a menu or drawer
+
+    def why_unneeded(
+        self, seeker: Seeker, recorded: StepRecord, later: Sequence[StepRecord]
+    ) -> str | None:
+        action, window = recorded.action, seeker.snapshot.window
+        if isinstance(action, Expect) or recorded.before is None:
+            return None
+        unopened, self._unopened = self._unopened, False
+        if unopened and _dismisses(recorded):
+            return "This step closed a menu or drawer that did not need opening here."
+        if recorded.before.window.geometry == window.geometry:
+            return None
+        if action == PressKey("BACK") and not recorded.before.window.keyboard:
+            gained_a_pane = is_wide(window) and not is_wide(recorded.before.window)
+            return SHOWING if gained_a_pane and _next_is_showing(seeker, recorded, later) else None
+        quarry = Quarry.of(action.target, recorded.before) if isinstance(action, Touch) else None
+        if not (quarry and isinstance(action, Touch)):
+            return None
+        role, here = landmarks.role_of(quarry.node), seeker.sees(quarry)
+        if action.gesture in SWEEPS and quarry.node.scrollable:
+            if not (here and here.scrollable) and _next_is_showing(seeker, recorded, later):
+                return SHOWING
+            return None
+        if role is None or action.gesture != "tap":
+            return None
+        # A tab or Up may do more than show things, so they are skipped only where they are absent.
+        may_skip = here is None or role in ("overflow", "drawer")
+        if not (may_skip and _next_is_showing(seeker, recorded, later)):
+            return None
+        self._unopened = role in ("overflow", "drawer")
+        return SHOWING
+
+
+def _next_is_showing(seeker: Seeker, recorded: StepRecord, later: Sequence[StepRecord]) -> bool:
+    """Whether the next widget that matters is here now, though in the recording it was not."""
+    for step in later:
+        if not isinstance(action := step.action, Touch | TypeText | Expect):
+            return False
+        if (quarry := Quarry.of(action.target, step.before)) is None:
+            return False
+        if quarry.node.scrollable:  # one swipe of several
+            continue
+        before = screens.hierarchy_of(recorded.before)
+        if before and locate(quarry.hierarchy, quarry.node, before).node:
+            return False
+        node = seeker.sees(quarry)
+        return bool(node and reachable_point(node, node.bounds.centre, seeker.snapshot))
+    return False
+
+
+def _dismisses(step: StepRecord) -> bool:
+    """Back, or a touch outside."""
+    action = step.action
+    if isinstance(action, Touch):
+        screen = step.before.window.geometry.bounds if step.before else None
+        is_scrim = action.target is None or (screen and action.target.bounds.area > screen.area / 2)
+        return bool(is_scrim) and not (action.target and action.target.label)
+    return action == PressKey("BACK")

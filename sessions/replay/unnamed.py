@@ -1,0 +1,84 @@
+"""Aims a touch that was on no widget: on a game, a bar, the keyboard, or beside a dialog."""
+
+from itertools import chain
+
+from devices.android.geometry import Point, Rect
+from devices.control.interfaces import Pointer, Snapshot, Window
+from sessions.log import screens
+from sessions.log.actions import SWEEPS, Target, Touch
+from sessions.log.events import Decision, Verdict
+from sessions.log.steps import StepRecord
+from sessions.loop.moves import pointers_in
+from sessions.recording.targeting import widget_under
+from sessions.replay import retracing
+from sessions.replay.locating import locate_picture
+from sessions.replay.quarry import AbandonedError, Quarry
+from sessions.replay.seeking import GRACE_SECONDS, Seeker
+
+BLIND_CONFIDENCE = 0.3
+
+
+def aimed(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointer]:
+    assert recorded.before
+    was, now = recorded.before.window, seeker.snapshot.window
+    source, onto, place = _areas(touch.start, was, now)
+    pointers = pointers_in(recorded.inputs)
+    beside_a_window = recorded.before.hierarchy is not None and touch.target is None
+    on_content = source == was.geometry.bounds and not beside_a_window
+    if on_content and touch.gesture not in SWEEPS:
+        if point := _by_picture(seeker, touch, recorded):
+            return retracing.shifted(pointers, point, was.geometry, now.geometry)
+        if was.geometry != now.geometry:
+            raise AbandonedError(
+                Verdict.DIVERGED, "Nothing here looks like the spot that was touched."
+            )
+    if touch.hasty and source != onto:
+        reason = "The recorded touch came before its screen was captured, so its widget is unknown."
+        raise AbandonedError(Verdict.DIVERGED, reason)
+    pointers = retracing.scaled(pointers, source, onto, now.geometry.bounds)
+    node = widget_under(seeker.snapshot, pointers[0].point)
+    if beside_a_window and node and touch.gesture not in SWEEPS and not touch.hasty:
+        reason = f"The recorded touch was on no widget, but would hit {Target.of(node)} here."
+        raise AbandonedError(Verdict.DIVERGED, reason)
+    confidence = 1.0 if source == onto and node is None and not on_content else BLIND_CONFIDENCE
+    reason = f"No widget was recorded, so the touch keeps its place {place}."
+    seeker.decide(Decision(None, confidence, reason))
+    return pointers
+
+
+def is_in_empty_web_view(quarry: Quarry, snapshot: Snapshot) -> bool:
+    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
+    was_inside = any("WebView" in node.class_name for node in quarry.node.ancestors())
+    return was_inside and any("WebView" in n.class_name and not n.children for n in nodes)
+
+
+def _by_picture(seeker: Seeker, touch: Touch, recorded: StepRecord) -> Point | None:
+    assert recorded.before
+    scale = seeker.snapshot.window.geometry.density / recorded.before.window.geometry.density
+    picture = screens.image_of(recorded.before)
+    for _ in chain([None], seeker.changes(GRACE_SECONDS)):
+        location = locate_picture(picture, touch.start, seeker.snapshot.image, scale)
+        if location.point:
+            break
+    spot = Rect(*location.point, *location.point).grown(8) if location.point else None
+    seeker.decide(Decision(spot, round(location.confidence, 3), location.reason))
+    return location.point
+
+
+def _areas(point: Point, was: Window, now: Window) -> tuple[Rect, Rect, str]:
+    screen = was.geometry.bounds
+    for bar in (bar for bar in was.system_bars if bar.contains(point)):
+        middle = screen.carry(bar.centre, now.geometry.bounds)
+        nearest = min(
+            now.system_bars,
+            key=lambda other: abs(other.centre.x - middle.x) + abs(other.centre.y - middle.y),
+            default=None,
+        )
+        if nearest:
+            return bar, nearest, "on the system bar"
+    if was.keyboard and was.keyboard.contains(point):
+        if was.keyboard != now.keyboard:
+            reason = "The recording touched a key of the on-screen keyboard, which differs here."
+            raise AbandonedError(Verdict.DIVERGED, reason)
+        return was.keyboard, was.keyboard, "on the keyboard"
+    return screen, now.geometry.bounds, "on the screen"

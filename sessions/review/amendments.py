@@ -1,0 +1,94 @@
+"""Changes to how a recording replays. The recording itself stays as it was made."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from uuid import UUID, uuid5
+
+from devices.android.geometry import Point, Rect
+from devices.errors import BadInputError
+from sessions.log import events, screens, store
+from sessions.log.actions import Expect, Target, Touch, TypeText
+from sessions.models import Session, Step
+from sessions.recording.targeting import words_at
+
+
+@dataclass
+class Amended:
+    """One step's amendments, folded."""
+
+    deleted: bool = False
+    optional: bool = False
+    text: str | None = None
+    mends: list[events.WidgetMended] = field(default_factory=list)  # the newest first
+    ignored: list[Rect] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return self != Amended()
+
+
+def read(recording: UUID) -> tuple[defaultdict[int, Amended], int]:
+    """By step, and how many there have been."""
+    steps: defaultdict[int, Amended] = defaultdict(Amended)
+    rows = list(store.read(_stream(recording)))
+    for row in rows:
+        match event := row.event:
+            case events.WidgetMended():
+                steps[event.step].mends.insert(0, event)
+            case events.StepDeleted():
+                steps[event.step].deleted = True
+            case events.StepMadeOptional():
+                steps[event.step].optional = True
+            case events.TextChanged():
+                steps[event.step].text = event.text
+            case events.RegionIgnored():
+                steps[event.step].ignored.append(event.region)
+            case events.StepRestored():
+                steps.pop(event.step, None)
+    return steps, len(rows)
+
+
+def amend(recording: Session, amendment: events.Amendment, actor: str) -> None:
+    step = recording.steps.filter(index=amendment.step).first()
+    if step is None:
+        raise BadInputError(f"“{recording.name}” has no step {amendment.step}.")
+    action = step.record.action
+    if isinstance(amendment, events.StepDeleted | events.StepMadeOptional) and step.index == 1:
+        raise BadInputError("Every replay starts by launching the app.")
+    if isinstance(amendment, events.TextChanged) and not has_text(action):
+        raise BadInputError("That step has no text to change. A secret's is never stored.")
+    stream = _stream(recording.id)
+    store.Writer(stream, actor, store.read(stream).count()).append(amendment)
+
+
+def has_text(action: object) -> bool:
+    if isinstance(action, Expect):
+        return action.text is not None
+    return isinstance(action, TypeText) and not action.secret
+
+
+def can_mend(step: Step) -> bool:
+    record = step.record
+    has_widgets = record.before is not None and record.before.hierarchy is not None
+    is_aimed = isinstance(record.action, Touch | TypeText | Expect)
+    return (
+        record.abandoned == events.Verdict.DIVERGED
+        and record.ms is None
+        and has_widgets
+        and is_aimed
+    )
+
+
+def mend_at(step: Step, point: Point) -> events.WidgetMended:
+    """`step` is a replay's, which diverged; `point` is on the screen at which it stopped."""
+    screen = step.record.before
+    if not (can_mend(step) and screen and (hierarchy := screens.hierarchy_of(screen))):
+        raise BadInputError("Only a step that could not find its widget can be mended.")
+    expects = isinstance(step.record.action, Expect)
+    node = words_at(hierarchy, point) if expects else hierarchy.widget_at(point)
+    if node is None or (isinstance(step.record.action, TypeText) and not node.editable):
+        raise BadInputError("There is no widget there that this step could use.")
+    return events.WidgetMended(step.index, screen, Target.of(node))
+
+
+def _stream(recording: UUID) -> UUID:
+    return uuid5(recording, "amendments")

@@ -1,0 +1,78 @@
+"""Changes made from a step's page. On a replay's page they apply to its recording."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from devices.android.geometry import Point, Rect
+from devices.errors import BadInputError
+from sessions.log import events
+from sessions.log.store import ConflictError
+from sessions.models import Session, Step
+from sessions.recording.messages import MAX_TEXT
+from sessions.review import amendments
+from sessions.web.forms import ContinueForm
+
+DONE = {
+    "mend": "Later replays will look for that widget too.",
+    "delete": "Later replays will skip this step.",
+    "optional": "Later replays will go on if this step's widget is absent.",
+    "text": "Later replays will use the new text.",
+    "ignore": "Later replays will ignore that region on this screen.",
+    "restore": "This step is as it was recorded again.",
+}
+
+
+class AmendmentForm(forms.Form):
+    kind = forms.ChoiceField(choices=[(kind, kind) for kind in DONE])
+    text = forms.CharField(required=False, strip=False, max_length=MAX_TEXT)
+    place = forms.RegexField(r"^\d{1,5},\d{1,5}(,\d{1,5},\d{1,5})?$", required=False)
+
+    def amendment(self, step: Step) -> events.Amendment:
+        data = self.cleaned_data
+        match data["kind"], [int(number) for number in data["place"].split(",") if number]:
+            case "mend", [x, y]:
+                return amendments.mend_at(step, Point(x, y))
+            case "ignore", [_, _, _, _] as edges if Rect(*edges).area:
+                return events.RegionIgnored(step.index, Rect(*edges))
+            case "text", _ if data["text"]:
+                return events.TextChanged(step.index, data["text"].replace("\r\n", "\n"))
+            case "delete", _:
+                return events.StepDeleted(step.index)
+            case "optional", _:
+                return events.StepMadeOptional(step.index)
+            case "restore", _:
+                return events.StepRestored(step.index)
+        raise BadInputError("That change needs a text, or a place on the screen.")
+
+
+@require_POST
+def amend(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
+    step = get_object_or_404(Step, session=session_id, index=index)
+    recording = get_object_or_404(Session, id=step.session.source_id or session_id)
+    try:
+        if not (form := AmendmentForm(request.POST)).is_valid():
+            raise BadInputError(str(next(iter(form.errors.values()))[0]))
+        amendments.amend(recording, form.amendment(step), request.user.get_username())
+        messages.success(request, DONE[form.cleaned_data["kind"]])
+    except (BadInputError, ConflictError) as error:
+        messages.error(request, str(error))
+    return redirect(step)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def go_on(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
+    step = get_object_or_404(
+        Step, session=session_id, index=index, session__kind=Session.Kind.RECORDING
+    )
+    if request.method != "POST":
+        form = ContinueForm(initial={"device": request.GET.get("device", step.session.device)})
+    elif (form := ContinueForm(request.POST)).is_valid() and (
+        session := form.start(step, request.user.get_username())
+    ):
+        return redirect("recorder", session.id)
+    return render(request, "sessions/go_on.html", {"form": form, "step": step})
