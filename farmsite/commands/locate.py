@@ -5,10 +5,11 @@ from typing import Any
 
 from devices.android.geometry import Point
 from devices.android.hierarchy import Hierarchy
+from devices.control.interfaces import Image
 from devices.errors import BadInputError
 from farmsite.commands.inputs import read_hierarchy, read_image
 from farmsite.commands.output import Exit, add_json_option, print_json, print_table
-from sessions.replay.locating import locate
+from sessions.replay.locating import is_surface, locate, locate_picture, touched_widget
 from sessions.replay.retracing import uncovered_points
 
 
@@ -29,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> Exit:
     taps = [_point(text) for text in options.tap]
     source, target = read_hierarchy(options.source), read_hierarchy(options.target)
-    for path in options.images:
-        read_image(path)
-    answers = [answer_for(source, tap, target) for tap in taps]
+    pictures = [read_image(path) for path in options.images]
+    images = (pictures[0], pictures[1]) if pictures else None
+    answers = [answer_for(source, tap, target, images) for tap in taps]
     if options.json:
         print_json(answers)
     else:
@@ -50,19 +51,24 @@ def run(options: argparse.Namespace) -> Exit:
     return Exit.FINE
 
 
-def answer_for(source: Hierarchy, tap: Point, target: Hierarchy) -> dict[str, Any]:
-    widget = source.widget_at(tap)
+def answer_for(
+    source: Hierarchy, tap: Point, target: Hierarchy, images: tuple[Image, Image] | None = None
+) -> dict[str, Any]:
+    widget = touched_widget(source, tap)
+    if images and (widget is None or is_surface(widget, source)):
+        spot = locate_picture(images[0], tap, images[1])
+        return _answer(spot.point, spot.confidence, spot.reason)
     if widget is None:
-        return {
-            "point": None,
-            "confidence": 0.0,
-            "reason": "The tap is on no widget of the source.",
-        }
-    location, point = locate(source, widget, target), None
+        return _answer(None, 0.0, "The tap is on no widget of the source.")
+    location, point = locate(source, widget, target, images), None
     if node := location.node:
         preferred = widget.bounds.carry(tap, node.bounds)
         point = next(uncovered_points(node, preferred, target), preferred)
-    return {"point": point, "confidence": round(location.confidence, 3), "reason": location.reason}
+    return _answer(point, location.confidence, location.reason)
+
+
+def _answer(point: Point | None, confidence: float, reason: str) -> dict[str, Any]:
+    return {"point": point, "confidence": round(confidence, 3), "reason": reason}
 
 
 def _point(text: str) -> Point:

@@ -2,7 +2,7 @@ from collections import Counter
 
 from devices.android.geometry import Point
 from sessions.replay.locating import locate
-from tests.benchmarks.accuracy import locating
+from tests.benchmarks import locating as benchmark
 from tests.support.screens import node, rows, screen
 
 
@@ -40,6 +40,8 @@ def test_a_removed_button_is_not_mistaken_for_its_neighbour():
 
 
 def test_real_screens(corpus):
-    outcomes = Counter(outcome for _, outcome in locating(corpus))
+    outcomes = Counter(
+        outcome for *_, outcome in benchmark.outcomes(corpus, benchmark.without_images)
+    )
     assert outcomes["right"] >= 330
-    assert outcomes["wrong widget"] <= 6
+    assert outcomes["wrong"] <= 6

@@ -1,0 +1,121 @@
+"""Pairs the widgets of two screens, so that each live widget stands for one recorded widget."""
+
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+
+from devices.android.geometry import Rect
+from sessions.replay.locating.evidence import ALIKE, SURE, Evidence, Mask
+from sessions.replay.locating.labels import Matrix
+from sessions.replay.locating.language import is_mirrored
+from sessions.replay.locating.traits import Traits
+
+ACCEPTED = 3.0
+ANCHORED = 4.0  # enough, without any help from the layout, to guide the other widgets
+PLACE = 1.2
+SIZE = 0.5
+NEIGHBOUR = 0.7  # on each side
+ROUNDS = 2  # in the second, widgets paired by place vouch for their neighbours
+NEAR = 0.1  # of the screen
+BARRED = -100.0
+
+Pairs = dict[int, int]
+
+
+class Assignment:
+    """Widgets that identify themselves are paired first, and then vouch for those around them."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self.identity = evidence.total()
+        excluded = np.logical_or.reduce(list(evidence.excluded.values()))
+        self.pairs = best_first(np.where(excluded, BARRED, self.identity), ANCHORED)
+        place, size = self._geometry()
+        self.points = {"place": PLACE * place, "size": SIZE * size}
+        for _ in range(ROUNDS):
+            paired = np.zeros(self.identity.shape, bool)
+            paired[list(self.pairs), list(self.pairs.values())] = True
+            before, after = _shifted(paired, 1), _shifted(paired, -1)
+            self.points["neighbours"] = NEIGHBOUR * (before.astype(float) + after)
+            self.unchecked = self.identity + sum(self.points.values())
+            barred = excluded | self._strays(before, after)
+            self.scores = np.where(barred, BARRED, self.unchecked)
+            self.pairs = best_first(self.scores, ACCEPTED)
+
+    def _geometry(self) -> tuple[Matrix, Matrix]:
+        """A widget may keep its distance in dp from either edge, or its share of the screen."""
+        evidence = self._evidence
+        old, new = (
+            np.array([w.node.bounds for w in side], float) for side in (evidence.were, evidence.are)
+        )
+        was, now = evidence.source.extent, evidence.target.extent
+        if evidence.translated and is_mirrored(evidence.were, evidence.are):
+            new[:, [0, 2]] = now.width - new[:, [2, 0]]
+        scale = self._scale(was, now)
+        distance, misfit = np.zeros(self.identity.shape), np.zeros(self.identity.shape)
+        for axis, (before, after) in enumerate(((was.width, now.width), (was.height, now.height))):
+            a, b = (
+                (old[:, axis, None] + old[:, axis + 2, None]) / 2,
+                (new[:, axis] + new[:, axis + 2]) / 2,
+            )
+            offsets = [a * after / before - b, a * scale - b, (before - a) * scale - (after - b)]
+            distance += np.abs(offsets).min(0) / after
+            growth = (new[:, axis + 2] - new[:, axis]) / (old[:, axis + 2] - old[:, axis])[:, None]
+            misfit += np.abs(np.log([growth / scale, growth * before / after])).min(0)
+        return np.exp(-distance / NEAR), np.exp(-2 * misfit)
+
+    def _scale(self, was: Rect, now: Rect) -> float:
+        """The ratio of the densities, which dumps do not state. Heights in dp seldom change."""
+        were, are = self._evidence.were, self._evidence.are
+        ratios = [
+            are[new].node.bounds.height / were[old].node.bounds.height
+            for old, new in self.pairs.items()
+            if were[old].role != "pane"
+        ]
+        return statistics.median(ratios or [min(now[2:]) / min(was[2:])])
+
+    def _strays(self, before: Mask, after: Mask) -> Mask:
+        """Rows with only some words in common. A reworded row keeps its place among the others."""
+        evidence = self._evidence
+        rows = evidence.both("is_row") & evidence.named & ~evidence.own_id
+        if evidence.translated:
+            return rows & False
+        sides = evidence.were, evidence.are
+        first, last = (np.outer(*(_at_edge(side, step) for side in sides)) for step in (-1, 1))
+        follows, leads = before & ~first, after & ~last
+        in_slot = (follows | first) & (leads | last) & (follows | leads)
+        scrolls = np.logical_or.outer(
+            *([bool(w.rows and w.rows.scrollable) for w in side] for side in sides)
+        )
+        main = evidence.same("title")
+        exchanged = (evidence.words >= ALIKE) & (evidence.words < SURE)
+        extended = (evidence.words < 0.8) & scrolls & ~(follows | leads)
+        return np.asarray(rows & ~main & ((exchanged & ~in_slot) | extended))
+
+
+def best_first(scores: Matrix, least: float) -> Pairs:
+    """A stable matching. Unlike a best total, it never gives up a sure pair to gain two weak ones."""
+    rows, columns = np.nonzero(scores >= least)
+    order = np.argsort(-scores[rows, columns], kind="stable")
+    pairs: Pairs = {}
+    taken = set()
+    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+        if row not in pairs and column not in taken:
+            pairs[row] = column
+            taken.add(column)
+    return pairs
+
+
+def _shifted(paired: Mask, step: int) -> Mask:
+    """Whether the widgets before (or after) two widgets are a pair. The screens' ends are one."""
+    padded = np.pad(paired, 1)
+    padded[0, 0] = padded[-1, -1] = True
+    return padded[:-2, :-2] if step > 0 else padded[2:, 2:]
+
+
+def _at_edge(widgets: Sequence[Traits], step: int) -> list[bool]:
+    return [
+        not 0 <= n + step < len(widgets) or widgets[n + step].rows is not widget.rows
+        for n, widget in enumerate(widgets)
+    ]
