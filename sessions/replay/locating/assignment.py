@@ -1,15 +1,14 @@
 """Pairs the widgets of two screens, so that each live widget stands for one recorded widget."""
 
 import statistics
-from collections.abc import Sequence
 
 import numpy as np
 
 from devices.android.geometry import Rect
-from sessions.replay.locating.evidence import ALIKE, SURE, Evidence, Mask
+from sessions.replay.locating.evidence import Evidence, Mask
 from sessions.replay.locating.labels import Matrix
 from sessions.replay.locating.language import is_mirrored
-from sessions.replay.locating.traits import Traits
+from sessions.replay.locating.rewording import Rewordings
 
 ACCEPTED = 3.0
 ANCHORED = 4.0  # enough, without any help from the layout, to guide the other widgets
@@ -30,7 +29,9 @@ class Assignment:
         self._evidence = evidence
         self.identity = evidence.total()
         excluded = np.logical_or.reduce(list(evidence.excluded.values()))
-        self.pairs = best_first(np.where(excluded, BARRED, self.identity), ANCHORED)
+        rewordings = Rewordings(evidence)
+        barred = excluded | rewordings.unsupported(np.zeros(excluded.shape, bool))
+        self.pairs = best_first(np.where(barred, BARRED, self.identity), ANCHORED)
         place, size = self._geometry()
         self.points = {"place": PLACE * place, "size": SIZE * size}
         for _ in range(ROUNDS):
@@ -39,7 +40,7 @@ class Assignment:
             before, after = _shifted(paired, 1), _shifted(paired, -1)
             self.points["neighbours"] = NEIGHBOUR * (before.astype(float) + after)
             self.unchecked = self.identity + sum(self.points.values())
-            barred = excluded | self._strays(before, after)
+            barred = excluded | rewordings.unsupported(paired)
             self.scores = np.where(barred, BARRED, self.unchecked)
             self.pairs = best_first(self.scores, ACCEPTED)
 
@@ -75,24 +76,6 @@ class Assignment:
         ]
         return statistics.median(ratios or [min(now[2:]) / min(was[2:])])
 
-    def _strays(self, before: Mask, after: Mask) -> Mask:
-        """Rows with only some words in common. A reworded row keeps its place among the others."""
-        evidence = self._evidence
-        rows = evidence.both("is_row") & evidence.named & ~evidence.own_id
-        if evidence.translated:
-            return rows & False
-        sides = evidence.were, evidence.are
-        first, last = (np.outer(*(_at_edge(side, step) for side in sides)) for step in (-1, 1))
-        follows, leads = before & ~first, after & ~last
-        in_slot = (follows | first) & (leads | last) & (follows | leads)
-        scrolls = np.logical_or.outer(
-            *([bool(w.rows and w.rows.scrollable) for w in side] for side in sides)
-        )
-        main = evidence.same("title")
-        exchanged = (evidence.words >= ALIKE) & (evidence.words < SURE)
-        extended = (evidence.words < 0.8) & scrolls & ~(follows | leads)
-        return np.asarray(rows & ~main & ((exchanged & ~in_slot) | extended))
-
 
 def best_first(scores: Matrix, least: float) -> Pairs:
     """A stable matching. Unlike a best total, it never gives up a sure pair to gain two weak ones."""
@@ -112,10 +95,3 @@ def _shifted(paired: Mask, step: int) -> Mask:
     padded = np.pad(paired, 1)
     padded[0, 0] = padded[-1, -1] = True
     return padded[:-2, :-2] if step > 0 else padded[2:, 2:]
-
-
-def _at_edge(widgets: Sequence[Traits], step: int) -> list[bool]:
-    return [
-        not 0 <= n + step < len(widgets) or widgets[n + step].rows is not widget.rows
-        for n, widget in enumerate(widgets)
-    ]

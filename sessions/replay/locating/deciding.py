@@ -66,15 +66,16 @@ class _Verdict:
         old = _twins(evidence.source, evidence.were[row])
         new = _twins(evidence.target, evidence.are[column])
         if len(old) > 1 or len(new) > 1:
-            return self._among_twins(old, new)
+            return self._among_twins(old, new, column)
         if self._is_contested(column):
             return self._refusal(0.5, AMBIGUOUS)
         return self._answer(column)
 
-    def _among_twins(self, old: list[Traits], new: list[Traits]) -> Location:
+    def _among_twins(self, old: list[Traits], new: list[Traits], column: int) -> Location:
         evidence, row = self._evidence, self._row
         sought = evidence.were[row]
-        by_order = new[old.index(sought)] if len(old) == len(new) else None
+        same_count = len(old) == len(new)
+        by_order = new[old.index(sought)] if same_count else self._by_order_of_kind(column)
         if self._dotted and DOTS in sought.title:  # they are known not to be twins
             by_order = None
         rows = [n for n, widget in enumerate(evidence.were) if widget in old]
@@ -90,8 +91,16 @@ class _Verdict:
             return self._answer(best)
         if by_order is None or len(new) > len(columns):
             return self._refusal(0.5, AMBIGUOUS)
-        reason = f"Number {old.index(sought) + 1} of {len(old)} identical widgets, on both screens."
+        reason = "Matched by its order among like widgets, of which both screens have as many."
         return Location(by_order.node, BY_ORDER, reason)
+
+    def _by_order_of_kind(self, column: int) -> Traits | None:
+        """Hints and captions come and go, so twins on one screen need not be twins on the other."""
+        evidence = self._evidence
+        was, now = evidence.were[self._row], evidence.are[column]
+        old, new = _nameless_like(evidence.source, was), _nameless_like(evidence.target, now)
+        in_step = was in old and len(old) == len(new) and new[old.index(was)] is now
+        return now if in_step else None
 
     def _is_contested(self, column: int) -> bool:
         """Whether a widget that is left over would do as well, on either screen."""
@@ -164,6 +173,15 @@ def _shortlist(screen: Screen, sought: Traits) -> Sequence[Traits]:
 
 def _twins(screen: Screen, widget: Traits) -> list[Traits]:
     return [other for other in screen.widgets if other.guise == widget.guise]
+
+
+def _nameless_like(screen: Screen, widget: Traits) -> list[Traits]:
+    return [
+        other
+        for other in screen.widgets
+        if (other.id, other.node.class_name) == (widget.id, widget.node.class_name)
+        and (other.role == "field" or not (other.labels or other.is_row))
+    ]
 
 
 def _nested(one: Node, other: Node) -> bool:

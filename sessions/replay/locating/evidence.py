@@ -1,6 +1,7 @@
 """Scores every recorded widget against every live one. Points add up, like log-odds."""
 
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from sessions.replay.locating.appearance import Image, resemblance
 from sessions.replay.locating.labels import EMOJI, Lexicon, Matrix, words_in
 from sessions.replay.locating.language import is_translated, keeps_order
-from sessions.replay.locating.traits import Screen, Traits
+from sessions.replay.locating.traits import Screen, Traits, is_list
 
 Mask = NDArray[np.bool_]
 
@@ -23,6 +24,7 @@ CONTEXT = ([0, 0.5, 1], [-1.0, 0.5, 2.0])
 LOOKS = ([0.3, 0.6, 0.8, 0.95], [-1.5, 0.0, 0.3, 2.0])
 ALIKE = 0.45  # the least agreement of two labels that name one row
 SURE = 0.56  # more than an exchange of words can score
+EXACT = 0.85  # more than an addition of words can score
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
@@ -56,18 +58,23 @@ class Evidence:
         self.unique_id = self.same_id & np.outer(
             [source.ids[w.id] == 1 for w in were], [target.ids[w.id] == 1 for w in are]
         )
-        self.platform_id = np.array([[w.node.resource_id.startswith("android:")] for w in were])
-        # A list that shows one row has unique ids too.
         self.own_id = (
             self.unique_id
-            & ~self.platform_id
-            & ~np.outer(
-                *(
-                    [
-                        bool(w.rows and (w.is_row or w.context) and _may_repeat(w, side))
-                        for w in side
-                    ]
-                    for side in (were, are)
+            & np.array([[not w.node.resource_id.startswith("android:")] for w in were])
+            & ~np.outer(_may_repeat(were), _may_repeat(are))
+        )
+        self.rows = self.both("is_row") & self.named & ~self.having("field") & ~self.own_id
+        # These have only the words around them to go by.
+        self.dependent = (
+            self.both("context")
+            & ~self.own_id
+            & (
+                (self.both("rows") & (self.same_id | self.same("labels")) & ~self.either("is_row"))
+                | (self.both("is_row") & ~self.named)
+                | (
+                    self.either("repeated")
+                    & (self.named | self.both("rows"))
+                    & ~self.both("is_row")
                 )
             )
         )
@@ -119,30 +126,40 @@ class Evidence:
         old, new = (screen.ids.keys() - {""} for screen in (self.source, self.target))
         # An obfuscator renames every id, and then a new one means nothing.
         stability = len(old & new) / max(1, min(len(old), len(new)))
-        renamed = 2 * overlap(*parts) - stability
+        # Another language brings no new ids.
+        renamed = 2 * overlap(*parts) - stability * (2 if self.translated else 1)
         return np.select(
-            [self.own_id, self.unique_id, self.same_id, claimed & self.both("id"), self.both("id")],
-            [UNIQUE_ID, PLATFORM_ID, SHARED_ID, ID_OF_ANOTHER, renamed],
+            [
+                self.own_id,
+                self.unique_id,
+                self.same_id,
+                claimed & self.both("id"),
+                self.both("id"),
+                self.either("id"),
+            ],
+            [UNIQUE_ID, PLATFORM_ID, SHARED_ID, ID_OF_ANOTHER, renamed, -0.5 * stability],
         )
 
     def _label_points(self) -> Matrix:
         points = np.interp(self.words, *WORDS)
-        if self.translated:
-            kept = np.logical_or.outer(
-                [bool(w.labels) and w.labels[0] in self.target.uses for w in self.were],
-                [bool(w.labels) and w.labels[0] in self.source.uses for w in self.are],
-            )
-            points = np.where(kept, points, points.clip(0.8))
+        kept = np.logical_or.outer(
+            [w.title in self.target.uses for w in self.were],
+            [w.title in self.source.uses for w in self.are],
+        )
+        may_differ = self.translated | (self.both("is_figure") & ~self.either("repeated"))
+        points = np.where(may_differ & ~kept, points.clip(0.5), points)
         # A button with an id of its own may be reworded, or toggle from Play to Pause.
         points = np.where(self.own_id, points.clip(-0.5), points)
         points = np.where(self._words_clash & ~self.either("rows"), points.clip(-0.5), points)
-        one_named = np.where(self.having("field"), 0, -0.7)
+        one_named = np.where(self.having("field"), 0, -1.2)
         return np.select([self.named, self.either("labels")], [points, one_named], 0.8)
 
     def _context_points(self) -> Matrix:
         points = np.interp(self.context, *CONTEXT)
         if self.translated:
             points = points.clip(0)
+        # What is near a widget that has no lookalikes may well be unrelated to it.
+        points = np.where(self.either("repeated"), points, points.clip(0))
         needed = self.either("repeated") | ~self.named | self.both("rows")
         return np.where(self.both("context"), np.where(needed, points, points.clip(0) / 4), 0)
 
@@ -177,32 +194,17 @@ class Evidence:
     def _exclusions(self) -> dict[str, Mask]:
         """Differences that no amount of likeness makes up for."""
         special = self.having("field") | self.having("pane") | self.having("slider")
-        rows = self.both("is_row") & self.named & ~self.own_id & ~self.having("field")
-        in_rows = (
-            self.both("context")
-            & ~self.own_id
-            & ~self.both("is_row")
-            & (
-                (self.both("rows") & self.same_id)
-                | (self.either("repeated") & (self.named | self.both("rows")))
-                | (self.both("rows") & ~self.either("is_row") & self.same("labels"))
-            )
-        )
-        in_rows |= self.both("is_row") & self.both("context") & ~self.named & ~self.own_id
-        other_row = (rows & self._words_clash) | (in_rows & self._context_clash)
-        unlike = (rows & (self.words < ALIKE)) | (in_rows & (self.context < SURE))
-        other_row |= unlike & ~self._ordered() if self.translated else unlike
-        emoji = [
-            [EMOJI.findall("".join(w.labels[:1])) for w in side] for side in (self.were, self.are)
-        ]
-        other_emoji = np.outer(*([bool(found) for found in side] for side in emoji)) & (
-            overlap(*emoji) == 0
-        )
+        inert = ~self.same("touchable") & (self.words < EXACT)
+        other_kind = (special & ~self.same("role")) | inert
+        clash = (self.rows & self._words_clash) | (self.dependent & self._context_clash)
+        unlike = (self.rows & (self.words < ALIKE)) | (self.dependent & (self.context < ALIKE))
+        if self.translated:
+            unlike &= ~self._ordered()
+        old, new = ([EMOJI.findall(w.title) for w in side] for side in (self.were, self.are))
+        other_emoji = np.outer([*map(bool, old)], [*map(bool, new)]) & (overlap(old, new) == 0)
         return {
-            "The closest widget here is of another kind.": special
-            & ~self.same("role")
-            & ~self.own_id,
-            "The closest widget here belongs to another row.": other_row,
+            "The closest widget here belongs to another row.": clash | unlike,
+            "The closest widget here is of another kind.": other_kind & ~self.own_id,
             "The closest widget here shows another emoji.": other_emoji & ~self.own_id,
         }
 
@@ -235,10 +237,17 @@ def overlap(old: Sequence[Iterable[str]], new: Sequence[Iterable[str]]) -> Matri
     return np.asarray(shared / (sizes - shared).clip(1))
 
 
-def _may_repeat(widget: Traits, screen: Sequence[Traits]) -> bool:
-    """False in a list whose rows each have an id of their own, as a navigation drawer's do."""
-    ids = {w.id for w in screen if w.rows is widget.rows and w.is_row}
-    return len(ids - {""}) < 2
+def _may_repeat(widgets: Sequence[Traits]) -> list[bool]:
+    """An id that is unique on screen may be on other rows, off screen. A drawer's are not."""
+    row_ids = defaultdict(list)
+    for widget in widgets:
+        if widget.is_row and widget.touchable:
+            row_ids[widget.rows].append(widget.id)
+    menus = {rows for rows, ids in row_ids.items() if len(set(ids)) == len(ids) > 2}
+    return [
+        bool(w.rows and is_list(w.rows) and (w.rows not in menus if w.is_row else w.context))
+        for w in widgets
+    ]
 
 
 def _is_pictorial(widget: Traits) -> bool:

@@ -22,7 +22,7 @@ def is_translated(were: Sequence[Traits], are: Sequence[Traits]) -> bool:
     fixed = [_names(w for w in side if not w.rows) for side in (were, are)]
     if all(fixed) and 2 * len(fixed[0] & fixed[1]) > min(map(len, fixed)):
         return False
-    if _script(old - new) != _script(new - old):
+    if _has_own_script(old - new, new) or _has_own_script(new - old, old):
         return True
     if 3 * len(old & new) > min(len(old), len(new)):
         return False
@@ -37,7 +37,8 @@ def is_translated(were: Sequence[Traits], are: Sequence[Traits]) -> bool:
 
 
 def is_mirrored(were: Sequence[Traits], are: Sequence[Traits]) -> bool:
-    return (_script(_names(were)) in RIGHT_TO_LEFT) != (_script(_names(are)) in RIGHT_TO_LEFT)
+    old, new = (_scripts(_names(side)) for side in (were, are))
+    return any(map(old.get, RIGHT_TO_LEFT)) != any(map(new.get, RIGHT_TO_LEFT))
 
 
 def keeps_order(old: Node, were: Sequence[Traits], new: Node, are: Sequence[Traits]) -> bool:
@@ -71,11 +72,13 @@ def _controls(widgets: Sequence[Traits]) -> dict[str, str]:
     }
 
 
-def _script(labels: Iterable[str]) -> str:
-    """The alphabet of most labels. Any other outranks Latin, which brand names keep."""
-    scripts: Counter[str] = Counter()
-    for label in sorted(labels):
-        letter = max(filter(str.isalpha, label), default="a")
-        script = unicodedata.name(letter, "LATIN").split()[0]
-        scripts["CJK" if script.startswith(("HIRAGANA", "KATAKANA")) else script] += 1
-    return scripts.most_common(1)[0][0] if scripts else "LATIN"
+def _has_own_script(labels: set[str], others: set[str]) -> bool:
+    """Brand names and content stay as they are, so a few labels in a new alphabet are enough."""
+    here, there = _scripts(labels), _scripts(others)
+    del here["LATIN"]
+    return any(n >= min(3, len(labels) / 2) and n > 3 * there[name] for name, n in here.items())
+
+
+def _scripts(labels: Iterable[str]) -> Counter[str]:
+    letters = (max(filter(str.isalpha, label)) for label in labels)
+    return Counter(unicodedata.name(letter, "LATIN").split()[0] for letter in letters)

@@ -29,7 +29,20 @@ def covered_nodes(hierarchy: Hierarchy) -> set[Node]:
             if any(_is_drawer(pane, node) for pane in panes):
                 content = (pane for pane in panes if pane.bounds.width >= node.bounds.width)
                 covered.update(inner for pane in content for inner in pane.walk())
+    for window in windows:
+        covered.update(_under_scrim(window))
     return covered
+
+
+def _under_scrim(window: Node) -> set[Node]:
+    """A sheet inside the window has an empty view behind it that takes every other touch."""
+    nodes = list(window.walk())
+    for place, node in reversed(list(enumerate(nodes))):
+        is_empty = not (node.children or node.text or node.editable)
+        if node.clickable and is_empty and node.bounds.area > NEARLY_ALL * window.bounds.area:
+            under = {n for n in nodes[:place] if node.bounds.contains(n.bounds.centre)}
+            return under - {*node.ancestors()}
+    return set()
 
 
 def _floats_over(popup: Node, window: Node) -> bool:

@@ -18,7 +18,7 @@ DETAIL = 6.0  # the least standard deviation of a patch
 MATCH = 0.8
 MARGIN = 0.06
 CORE_MATCH = 0.8
-MAX_TINT = 48  # levels by which a channel's mean may differ
+MAX_TINT = 40  # levels by which colours may differ
 SCALES = tuple(2 ** (step / 6) for step in range(-6, 7))
 
 
@@ -103,11 +103,6 @@ class _Search:
         view = _resized(self._target, self._shrink / scale)
         scores = cv2.matchTemplate(view, self._patch, cv2.TM_CCOEFF_NORMED)
         _, score, _, (left, top) = cv2.minMaxLoc(scores)
-        height, width = self._patch.shape[:2]
-        # Correlation ignores colour, and a red button is not a green one.
-        seen = view[top : top + height, left : left + width]
-        if np.abs(seen.mean(axis=(0, 1)) - self._patch.mean(axis=(0, 1))).max() > MAX_TINT:
-            return None
         reach = RADII[0] // 2
         scores[max(0, top - reach) : top + reach, max(0, left - reach) : left + reach] = -1
         centre = Point(left + self._offset.x, top + self._offset.y)
@@ -122,7 +117,13 @@ class _Search:
         if self._core.std(axis=(0, 1)).max() < DETAIL:
             tint = np.abs(seen.mean(axis=(0, 1)) - self._core.mean(axis=(0, 1))).max()
             return float(tint < MAX_TINT / 2)
-        return float(cv2.matchTemplate(seen, self._core, cv2.TM_CCOEFF_NORMED).max())
+        scores = cv2.matchTemplate(seen, self._core, cv2.TM_CCOEFF_NORMED)
+        _, score, _, (left, top) = cv2.minMaxLoc(scores)
+        height, width = self._core.shape[:2]
+        # Correlation hardly notices colour, and a red button is not a green one.
+        difference = seen[top : top + height, left : left + width].astype(float) - self._core
+        tint = np.abs(difference - difference.mean(axis=2, keepdims=True)).max(axis=2)
+        return score if np.percentile(tint, 90) < MAX_TINT else 0.0
 
 
 def _patch(image: Image, centre: Point, radius: int) -> tuple[Image, Point]:

@@ -13,7 +13,8 @@ from sessions.replay.locating.layers import SYSTEM_UI, extent_of
 
 LISTS = ("RecyclerView", "ListView", "GridView")
 PANE = 0.45  # the share of the screen above which a container is not named by its content
-REACH = 12  # how many nodes away, in reading order, a caption may be
+REACH = 6  # how many labels away, in reading order, a caption may be
+SIMPLE = 8  # the most nodes inside a widget that is large without being a pane
 
 _SWITCH_STATE = re.compile(r"(^|\s)(ON|OFF|On|Off)$")
 
@@ -37,6 +38,12 @@ class Traits:
     @property
     def title(self) -> str:
         return self.labels[0] if self.labels else ""
+
+    @property
+    def is_figure(self) -> bool:
+        """A date, a count or a price, which may differ from one run to the next."""
+        said = "".join(self.labels)
+        return any(map(str.isdigit, said)) and not any(map(str.isalpha, said))
 
     @property
     def guise(self) -> tuple[object, ...]:
@@ -76,6 +83,7 @@ class Screen:
         self._lists = {node for node in self._nodes if self._holds_rows(node)}
         self.widgets = self._widgets(sought)
         self.ids = Counter(short_id(node) for node in self._nodes if node in self._visible)
+        self._captions = [n for n in self._nodes if self._own[n] and not (n.editable or n.children)]
         self._add_contexts()
 
     def _own_labels(self, node: Node) -> Labels:
@@ -120,7 +128,7 @@ class Screen:
         if is_list(node) or node.scrollable:
             return bool(node.children)
         inner = self._last[node] - self._order[node]
-        return inner > 8 and node.bounds.area > PANE * self.extent.area
+        return inner > SIMPLE and node.bounds.area > PANE * self.extent.area
 
     def _widgets(self, sought: Node) -> list[Traits]:
         widgets = []
@@ -135,6 +143,8 @@ class Screen:
                 is_row and node.parent and node.parent.interactive and is_list(node.parent)
             )
             touchable = node.interactive or node.editable or adapted or (node.selected and not held)
+            if pane and rows and is_row and node.bounds.area > 0.9 * rows.bounds.area:
+                rows = None  # a pager's page
             inherited[node] = (
                 (held or touchable) and not pane,
                 node if node in self._lists else rows,
@@ -182,7 +192,7 @@ class Screen:
     def _add_contexts(self) -> None:
         alike = defaultdict(list)
         for widget in self.widgets:
-            alike[widget.id, widget.role, widget.labels].append(widget)
+            alike[widget.id, widget.role, widget.labels, widget.touchable].append(widget)
         for group in alike.values():
             places = [self._order[widget.node] for widget in group]
             for widget in group:
@@ -198,7 +208,8 @@ class Screen:
         for ancestor in holder.ancestors():
             first, last = self._order[ancestor], self._last[ancestor]
             shared = bisect_left(lookalikes, last + 1) - bisect_left(lookalikes, first) > 1
-            if shared or ancestor is widget.rows or self._is_pane(ancestor) or not ancestor.parent:
+            too_wide = ancestor is widget.rows if widget.rows else self._is_pane(ancestor)
+            if shared or too_wide or not ancestor.parent:
                 break
             holder = ancestor
             if any(self.uses[x] == 1 and x not in widget.labels for x in self._texts[holder]):
@@ -206,7 +217,7 @@ class Screen:
         around = (*self._texts[holder], *self._descriptions[holder])
         if widget.rows and not any(label not in widget.labels for label in around):
             first = self._order[holder]
-            inside = self._nodes[first : min(first + REACH, self._last[holder]) + 1]
+            inside = self._nodes[first : min(first + 2 * SIMPLE, self._last[holder]) + 1]
             around = _first(self._own[inner] for inner in inside if inner.text)
         context = _first([[label for label in around if label not in widget.labels]])
         is_whole_row = widget.rows is not None and holder.parent is widget.rows and holder.children
@@ -215,28 +226,21 @@ class Screen:
     def _caption(self, widget: Traits) -> Labels:
         """In a flat layout: the nearest words on its line, or else the last ones before it."""
         place, bounds = self._order[widget.node], widget.node.bounds
+        middle = bisect_left(self._captions, place, key=self._order.__getitem__)
         near = [
             node
-            for node in self._nodes[max(0, place - REACH) : self._last[widget.node] + REACH]
-            if self._own[node]
-            and self._own[node][0] not in widget.labels
-            and not node.editable
-            and not node.children
+            for node in self._captions[max(0, middle - REACH) : middle + REACH]
+            if self._own[node][0] not in widget.labels
             and (not node.interactive or (node.text and self.uses[self._own[node][0]] == 1))
         ]
-        beside = [node for node in near if bounds.top <= node.bounds.centre.y < bounds.bottom]
-        if beside:
-            return self._own[
-                min(
-                    beside,
-                    key=lambda node: (
-                        node.interactive,
-                        self.uses[self._own[node][0]],
-                        node.bounds.left > bounds.left,
-                        abs(self._order[node] - place),
-                    ),
-                )
-            ]
+
+        def remoteness(node: Node) -> tuple[int, ...]:
+            follows = node.bounds.left > bounds.left
+            uses = self.uses[self._own[node][0]]
+            return node.interactive, uses, follows, abs(self._order[node] - place)
+
+        if beside := [node for node in near if bounds.top <= node.bounds.centre.y < bounds.bottom]:
+            return self._own[min(beside, key=remoteness)]
         above = [node for node in near if self._order[node] < place and not node.interactive]
         return _first(self._own[node] for node in above[-1:])
 
