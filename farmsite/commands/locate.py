@@ -57,7 +57,8 @@ def answer_for(
     widget = touched_widget(source, tap)
     if images and (widget is None or is_surface(widget, source)):
         spot = locate_picture(images[0], tap, images[1])
-        return _answer(spot.point, spot.confidence, spot.reason)
+        if not (spot.featureless and widget):
+            return _answer(spot.point, spot.confidence, spot.reason)
     if widget is None:
         return _answer(None, 0.0, "The tap is on no widget of the source.")
     location, point = locate(source, widget, target, images), None

@@ -129,9 +129,7 @@ def report(corpus, name, method):
     print(name)
     for change, counts in sorted(by_change.items()):
         right, wrong, total = counts["right"], counts["wrong"], counts.total()
-        print(
-            f"  {change:12} {right:3}/{total:<3} right {right / total:6.1%} {wrong:4} wrong {wrong / total:6.1%}"
-        )
+        print(f"  {change:12} {right:3}/{total:<3} right {right / total:6.1%} {wrong:4} wrong")
     if "-v" in sys.argv and name.startswith("Tapdeck"):
         print(*misses, sep="\n")
 
@@ -145,5 +143,5 @@ if __name__ == "__main__":
     print(f"Found on a screen of another app: {sum(found)} of {len(found)}")
     times = sorted(milliseconds(corpus))
     print(
-        f"Uncached, without images: median {statistics.median(times):.1f} ms, slowest {times[-1]:.1f} ms"
+        f"Uncached, no images: median {statistics.median(times):.1f} ms, worst {times[-1]:.1f} ms"
     )

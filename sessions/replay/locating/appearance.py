@@ -7,13 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from devices.android.geometry import Rect
+from devices.android.hierarchy import Hierarchy
 from sessions.replay.locating.labels import Matrix
+from sessions.replay.locating.layers import extent_of
 
 Image = NDArray[np.uint8]  # height, width, BGR
 
 SIDE = 20
 WORKING_SIDE = 96
 INK = 24  # the least difference from the background that is not codec noise
+
+
+def is_picture_of(image: Image, hierarchy: Hierarchy) -> bool:
+    """False for one that was shrunk or turned, in which bounds would point at the wrong pixels."""
+    extent = extent_of(hierarchy)
+    height, width = map(int, image.shape[:2])
+    return width >= 0.95 * extent.width and height >= 0.95 * extent.height
 
 
 def resemblance(

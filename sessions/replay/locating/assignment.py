@@ -15,7 +15,8 @@ ANCHORED = 4.0  # enough, without any help from the layout, to guide the other w
 PLACE = 1.2
 SIZE = 0.5
 NEIGHBOUR = 0.7  # on each side
-ROUNDS = 2  # in the second, widgets paired by place vouch for their neighbours
+# The least score of a pair, round by round. Tentative pairs may then vouch for each other.
+ROUNDS = (ACCEPTED - NEIGHBOUR, ACCEPTED, ACCEPTED)
 NEAR = 0.1  # of the screen
 BARRED = -100.0
 
@@ -34,7 +35,7 @@ class Assignment:
         self.pairs = best_first(np.where(barred, BARRED, self.identity), ANCHORED)
         place, size = self._geometry()
         self.points = {"place": PLACE * place, "size": SIZE * size}
-        for _ in range(ROUNDS):
+        for least in ROUNDS:
             paired = np.zeros(self.identity.shape, bool)
             paired[list(self.pairs), list(self.pairs.values())] = True
             before, after = _shifted(paired, 1), _shifted(paired, -1)
@@ -42,7 +43,7 @@ class Assignment:
             self.unchecked = self.identity + sum(self.points.values())
             barred = excluded | rewordings.unsupported(paired)
             self.scores = np.where(barred, BARRED, self.unchecked)
-            self.pairs = best_first(self.scores, ACCEPTED)
+            self.pairs = best_first(self.scores, least)
 
     def _geometry(self) -> tuple[Matrix, Matrix]:
         """A widget may keep its distance in dp from either edge, or its share of the screen."""
@@ -78,7 +79,7 @@ class Assignment:
 
 
 def best_first(scores: Matrix, least: float) -> Pairs:
-    """A stable matching. Unlike a best total, it never gives up a sure pair to gain two weak ones."""
+    """A stable matching. Unlike a best total, it never trades a sure pair for two weak ones."""
     rows, columns = np.nonzero(scores >= least)
     order = np.argsort(-scores[rows, columns], kind="stable")
     pairs: Pairs = {}

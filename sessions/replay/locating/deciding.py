@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from devices.android.hierarchy import Hierarchy, Node
-from sessions.replay.locating.appearance import Image
+from sessions.replay.locating.appearance import Image, is_picture_of
 from sessions.replay.locating.assignment import ACCEPTED, BARRED, Assignment
 from sessions.replay.locating.evidence import Evidence
 from sessions.replay.locating.kinship import is_elsewhere
@@ -35,7 +35,9 @@ class Location:
 def locate(
     source: Hierarchy, widget: Node, target: Hierarchy, images: tuple[Image, Image] | None = None
 ) -> Location:
-    """`images` are the two screenshots, in the pixels of their hierarchies."""
+    """`images` are the two screenshots, and are ignored if smaller than their hierarchies."""
+    if images and not (is_picture_of(images[0], source) and is_picture_of(images[1], target)):
+        images = None
     dotted = _loses_emoji(source, target) or _loses_emoji(target, source)
     before, after = (Screen(side, widget, dotted=dotted) for side in (source, target))
     sought = next((traits for traits in before.widgets if traits.node is widget), None)
@@ -109,10 +111,10 @@ class _Verdict:
         close, taken = scores[row, column] - MARGIN, set(pairs.values())
         return any(
             n not in taken and not _nested(are[n].node, are[column].node)
-            for n in np.flatnonzero(scores[row] > close)
+            for n in np.flatnonzero(scores[row] > close).tolist()
         ) or any(
             n not in pairs and not _nested(were[n].node, were[row].node)
-            for n in np.flatnonzero(scores[:, column] > close)
+            for n in np.flatnonzero(scores[:, column] > close).tolist()
         )
 
     def _answer(self, column: int) -> Location:

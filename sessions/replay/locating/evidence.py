@@ -146,7 +146,7 @@ class Evidence:
             [w.title in self.target.uses for w in self.were],
             [w.title in self.source.uses for w in self.are],
         )
-        may_differ = self.translated | (self.both("is_figure") & ~self.either("repeated"))
+        may_differ = self.translated | (self.both("is_figure") & ~self.either("serial"))
         points = np.where(may_differ & ~kept, points.clip(0.5), points)
         # A button with an id of its own may be reworded, or toggle from Play to Pause.
         points = np.where(self.own_id, points.clip(-0.5), points)
@@ -160,7 +160,12 @@ class Evidence:
             points = points.clip(0)
         # What is near a widget that has no lookalikes may well be unrelated to it.
         points = np.where(self.either("repeated"), points, points.clip(0))
-        needed = self.either("repeated") | ~self.named | self.both("rows")
+        needed = (
+            self.either("repeated")
+            | ~self.either("labels")
+            | self.having("field")
+            | self.both("rows")
+        )
         return np.where(self.both("context"), np.where(needed, points, points.clip(0) / 4), 0)
 
     def _content_points(self) -> Matrix:
@@ -196,7 +201,8 @@ class Evidence:
         special = self.having("field") | self.having("pane") | self.having("slider")
         inert = ~self.same("touchable") & (self.words < EXACT)
         other_kind = (special & ~self.same("role")) | inert
-        clash = (self.rows & self._words_clash) | (self.dependent & self._context_clash)
+        numbered = (self.either("is_row") | self.either("serial")) & ~self.own_id
+        clash = (numbered & self._words_clash) | (self.dependent & self._context_clash)
         unlike = (self.rows & (self.words < ALIKE)) | (self.dependent & (self.context < ALIKE))
         if self.translated:
             unlike &= ~self._ordered()

@@ -23,12 +23,12 @@ ALTERED = 0.55  # and one with words exchanged
 _WORD = re.compile(
     r"[\u3040-\u9fff]|\d+|[^\W\d_\u3040-\u9fff]+|[\u2600-\u27bf\U00010000-\U000effff]"
 )
-_NUMBER = re.compile(r"\d+")
+NUMBER = re.compile(r"\d+")
 _GLYPH = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")
 
 
 def labels_in(text: str, *, dotted: bool) -> Labels:
-    """One label a line, since Flutter joins those of a whole row. Icon-font glyphs are not words."""
+    """One label a line, since Flutter joins a whole row's. Icon-font glyphs are not words."""
     if not text:
         return ()
     text = _GLYPH.sub("", text[: MAX_LABELS * MAX_LENGTH]).replace("\ufffd", ".")
@@ -124,7 +124,7 @@ class Lexicon:
 
 def _marks(label: str) -> list[str]:
     """“Week 12” is no rewording of “Week 13”."""
-    return _NUMBER.findall(label) + EMOJI.findall(label)
+    return NUMBER.findall(label) + EMOJI.findall(label)
 
 
 def _is_cut_from(short: str, whole: str) -> bool:

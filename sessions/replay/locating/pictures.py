@@ -27,6 +27,7 @@ class PictureLocation:
     point: Point | None
     confidence: float
     reason: str
+    featureless: bool = False  # the touch was on a blank area, so it was aimed at nothing
 
 
 class _Sighting(NamedTuple):
@@ -49,7 +50,7 @@ def locate_picture(
     fits = [new / old for new, old in zip(target.shape[:2], source.shape[:2], strict=True)]
     fit = min(target.shape[:2]) / min(source.shape[:2])
     scales = sorted({fit, *fits, *([scale] if scale else [fit * step for step in SCALES])})
-    reason = "The recorded picture has no detail around the touch."
+    reason = None
     for radius in RADII:
         if _patch(small, centre, radius)[0].std(axis=(0, 1)).max() < DETAIL:
             continue
@@ -62,6 +63,8 @@ def locate_picture(
             reason = "Matched by its picture alone, which is less sure than a widget."
             return PictureLocation(best.point, MAX_CONFIDENCE * min(1, best.score), reason)
         reason = "Several places in this picture are equally like the touched spot."
+    if reason is None:
+        return PictureLocation(None, 0.5, "There is no detail around the touch.", featureless=True)
     return PictureLocation(None, 0.5, reason)
 
 

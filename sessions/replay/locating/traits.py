@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from devices.android.hierarchy import Hierarchy, Node
-from sessions.replay.locating.labels import MAX_LABELS, Labels, labels_in
+from sessions.replay.locating.labels import MAX_LABELS, NUMBER, Labels, labels_in
 from sessions.replay.locating.layers import SYSTEM_UI, extent_of
 
 LISTS = ("RecyclerView", "ListView", "GridView")
@@ -34,6 +34,7 @@ class Traits:
     is_row: bool
     context: Labels = ()  # the words of its row, or of its caption
     repeated: bool = False  # others here have its id, role and labels
+    serial: bool = False  # others here differ from it only in a number
 
     @property
     def title(self) -> str:
@@ -85,6 +86,7 @@ class Screen:
         self.ids = Counter(short_id(node) for node in self._nodes if node in self._visible)
         self._captions = [n for n in self._nodes if self._own[n] and not (n.editable or n.children)]
         self._add_contexts()
+        self._mark_series()
 
     def _own_labels(self, node: Node) -> Labels:
         if node not in self._visible or not (node.text or node.description or node.hint):
@@ -188,6 +190,12 @@ class Screen:
     def _labels(self, node: Node, inside: list[Node]) -> Labels:
         labels = _first((self._own[node], self._texts[node], self._descriptions[node]))
         return labels or _first(self._own[inner] for inner in inside if inner.text)
+
+    def _mark_series(self) -> None:
+        stems = {widget: NUMBER.sub("0", widget.title) for widget in self.widgets}
+        members = Counter(stem for stem, _ in {(stems[w], w.title) for w in self.widgets})
+        for widget, stem in stems.items():
+            widget.serial = members[stem] > 1
 
     def _add_contexts(self) -> None:
         alike = defaultdict(list)

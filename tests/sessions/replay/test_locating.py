@@ -495,3 +495,18 @@ def test_real_screens(corpus, method):
     outcomes = Counter(outcome for *_, outcome in benchmark.outcomes(corpus, method))
     assert outcomes["right"] >= 0.95 * outcomes.total()
     assert outcomes["wrong"] <= 0.02 * outcomes.total()
+
+
+def test_a_touch_on_a_blank_part_of_a_surface_keeps_its_share_of_it():
+    small = screen(node(VIEW, (0, 0, 400, 800), id="canvas"))
+    large = screen(node(VIEW, (0, 0, 800, 1600), id="canvas"), size=(800, 1600))
+    answer = answer_for(small, Point(100, 100), large, (drawing(), drawing(scale=2)))
+    assert answer["point"] == (201, 201)
+
+
+def test_a_count_may_change_but_a_number_in_a_series_may_not():
+    def page(*names):
+        return screen(text(0, 0, "Shop"), *(button(100 * n, 99, x) for n, x in enumerate(names)))
+
+    assert found(page("Help", "Cart (2)"), 150, 120, page("Help", "Cart (5)")) == (150, 129)
+    assert found(page("Aisle 1", "Aisle 2"), 150, 120, page("Aisle 1", "Aisle 3")) is None
