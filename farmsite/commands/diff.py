@@ -1,10 +1,14 @@
 import argparse
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import msgspec
 import numpy as np
 
+from devices.android.geometry import Rect
 from devices.errors import BadInputError
 from farmsite.commands.inputs import read_hierarchy, read_image
 from farmsite.commands.output import Exit, add_json_option, print_json, printable
@@ -25,14 +29,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="PICTURE", help="draw both, with differences outlined"
     )
+    parser.add_argument(
+        "--threshold",
+        metavar="PERCENT",
+        help="call them different only if colours or features differ by more than this",
+    )
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="LEFT,TOP,RIGHT,BOTTOM",
+        help="an area that does not count, in A's pixels; may be repeated",
+    )
     add_json_option(parser)
 
 
 def run(options: argparse.Namespace) -> Exit:
-    hierarchies = [path and read_hierarchy(path) for path in options.hierarchies or (None, None)]
-    expected = Screen(read_image(options.expected), hierarchies[0])
-    actual = Screen(read_image(options.actual), hierarchies[1])
-    comparison = compare(expected, actual)
+    threshold = None if options.threshold is None else _percentage(options.threshold)
+    expected, actual = read_screens((options.expected, options.actual), options.hierarchies)
+    ignored = tuple(_area(text, expected.bounds) for text in options.ignore)
+    carried = tuple(expected.bounds.carry_area(area, actual.bounds) for area in ignored)
+    expected, actual = replace(expected, masks=ignored), replace(actual, masks=carried)
+    comparison = compare(expected, actual, threshold)
     if options.output:
         _draw(expected, actual, comparison, options.output)
     if options.json:
@@ -42,9 +60,36 @@ def run(options: argparse.Namespace) -> Exit:
             f"{comparison.verdict}: colours {comparison.histogram}% alike, "
             f"features {comparison.features}%"
         )
-        for line in [region.description for region in comparison.regions] or [comparison.reason]:
+        lines = [region.description for region in comparison.regions]
+        for line in lines if lines and threshold is None else [comparison.reason, *lines]:
             print(" ", printable(line))
     return Exit.FINE if comparison.verdict == "same" else Exit.FINDING
+
+
+def read_screens(pictures: tuple[Path, Path], dumps: list[Path] | None) -> tuple[Screen, Screen]:
+    with ThreadPoolExecutor(2) as pool:
+        images = pool.map(read_image, pictures)
+        hierarchies = [read_hierarchy(path) for path in dumps] if dumps else [None, None]
+        expected, actual = map(Screen, images, hierarchies)
+    return expected, actual
+
+
+def _percentage(text: str) -> float:
+    number = re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", text.strip())
+    if not number or float(number[1]) > 100:
+        raise BadInputError(f"--threshold takes a percentage from 0 to 100, not {text!r}.")
+    return float(number[1])
+
+
+def _area(text: str, picture: Rect) -> Rect:
+    sides = re.fullmatch(",".join([r"\s*(\d{1,9})\s*"] * 4), text)
+    if not sides:
+        raise BadInputError(f"--ignore takes LEFT,TOP,RIGHT,BOTTOM in whole pixels, not {text!r}.")
+    area = Rect(*map(int, sides.groups())).intersection(picture)
+    if not area.area:
+        size = f"{picture.width}×{picture.height}"
+        raise BadInputError(f"--ignore {text} covers no part of the first picture ({size}).")
+    return area
 
 
 def _draw(expected: Screen, actual: Screen, comparison: Comparison, path: Path) -> None:

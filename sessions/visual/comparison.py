@@ -1,84 +1,95 @@
 """Decides whether a screen looks as expected."""
 
 import cv2
-import numpy as np
 
-from devices.control.interfaces import Image
+from devices.android.geometry import Rect
 from devices.control.pixels import blank_out
-from sessions.visual import likeness
+from sessions.visual import likeness, raster
+from sessions.visual.chrome import THICKEST_BAR, is_display_shaped, with_chrome_masked
+from sessions.visual.pictures import changed_pictures
 from sessions.visual.pixels import changed_pixels
-from sessions.visual.results import Comparison, Region
+from sessions.visual.results import MAX_REGIONS, Comparison, Region
 from sessions.visual.screen import Screen
 from sessions.visual.widgets import changed_widgets
 
-MAX_REGIONS = 100
 BLACK = 8
-SAME_SHAPE = 0.02  # by which two aspect ratios may differ
 
 
-def compare(expected: Screen, actual: Screen) -> Comparison:
-    for name, screen in (("expected", expected), ("actual", actual)):
-        if _is_black(screen):
-            reason = f"The {name} screen is black: it is off, or its app forbids screenshots."
-            return Comparison("incomparable", reason, histogram=0, features=0)
+def compare(expected: Screen, actual: Screen, threshold: float | None = None) -> Comparison:
+    """With a threshold, Mimic's rule decides: is the larger difference over that percentage?"""
+    expected, actual = with_chrome_masked(expected, actual)
     one_profile = expected.bounds == actual.bounds and expected.density == actual.density
-    if one_profile and cv2.norm(expected.image, actual.image, cv2.NORM_INF) == 0:
+    identical = one_profile and cv2.norm(expected.image, actual.image, cv2.NORM_INF) == 0
+    measures = (100.0, 100.0) if identical else likeness.measure(expected, actual)
+    if obstacle := _obstacle(expected, actual):
+        return Comparison("incomparable", obstacle, (), *measures)
+    if identical:
         return Comparison("same", "Every pixel is the same.")
-    small = likeness.reduced(expected.image), likeness.reduced(actual.image)
-    measures = likeness.histogram(*small), likeness.features(*small)
+    if threshold is not None:
+        difference = round(100 - min(measures), 1)
+        side = "over" if difference > threshold else "within"
+        reason = f"They differ by {difference:g}%, which is {side} the threshold of {threshold:g}%."
+        if difference <= threshold:
+            return Comparison("same", reason, (), *measures)
+    regions, all_well = _findings(expected, actual, one_profile)
+    if threshold is None:
+        if not regions:
+            return Comparison("same", all_well, (), *measures)
+        reason = regions[0].description + _and_more(len(regions))
+    return Comparison("different", reason, tuple(regions[:MAX_REGIONS]), *measures)
+
+
+def _findings(expected: Screen, actual: Screen, one_profile: bool) -> tuple[list[Region], str]:
+    """What differs, and what to say if nothing does."""
     if one_profile:
-        regions, same = changed_pixels(expected, actual), "The pixels that count are the same."
-    elif expected.hierarchy and actual.hierarchy:
-        regions, same = (
-            changed_widgets(expected, actual),
-            "The same widgets, laid out for this screen.",
-        )
-    elif _same_shape(expected, actual):
-        regions, same = _changed_at_one_size(expected, actual), "The same picture at another size."
-    else:
-        reason = "Screens of different shapes can be compared only with both hierarchies."
-        return Comparison("incomparable", reason, (), *measures)
-    if not regions:
-        return Comparison("same", same, (), *measures)
-    more = f" And {len(regions) - 1} more." if len(regions) > 1 else ""
-    return Comparison(
-        "different", regions[0].description + more, tuple(regions[:MAX_REGIONS]), *measures
-    )
+        return changed_pixels(expected, actual), "The pixels that count are the same."
+    if _has_widgets(expected) and _has_widgets(actual):
+        return changed_widgets(expected, actual), "The same widgets, laid out for this screen."
+    return changed_pictures(expected, actual), "The same picture, laid out for this screen."
+
+
+def _and_more(count: int) -> str:
+    if count > MAX_REGIONS:
+        return " And many more."
+    return f" And {count - 1} more." if count > 1 else ""
+
+
+def _has_widgets(screen: Screen) -> bool:
+    """A game or a map dumps as one mute surface."""
+    nodes = screen.hierarchy.nodes if screen.hierarchy else []
+    return any(node.text or node.description or node.editable or node.checkable for node in nodes)
+
+
+def _obstacle(expected: Screen, actual: Screen) -> str | None:
+    for name, screen, other in (("expected", expected, actual), ("actual", actual, expected)):
+        if _is_black(screen):
+            return f"The {name} screen is black: it is off, or its app forbids screenshots."
+        spinning = any(screen.is_masked(area) for area in _progress_bars(screen))
+        if spinning and other.hierarchy and not _progress_bars(other):
+            return f"The {name} screen was still loading, and the other was not."
+    return None
+
+
+def _progress_bars(screen: Screen) -> list[Rect]:
+    nodes = screen.hierarchy.nodes if screen.hierarchy else []
+    return [n.bounds for n in nodes if n.class_name.endswith("ProgressBar") and n.bounds.area]
 
 
 def _is_black(screen: Screen) -> bool:
-    # A look at the middle spares nearly every screen the copy that masking takes.
-    margin = screen.bounds.height // 8
-    middle = screen.image[margin : screen.bounds.height - margin]
-    return (
-        cv2.norm(middle, cv2.NORM_INF) < BLACK and cv2.norm(_unmasked(screen), cv2.NORM_INF) < BLACK
-    )
-
-
-def _unmasked(screen: Screen) -> Image:
-    image = screen.image.copy()
-    for area in screen.masks:
-        blank_out(image, area)
-    return image
-
-
-def _same_shape(one: Screen, other: Screen) -> bool:
-    ratios = [screen.bounds.width / screen.bounds.height for screen in (one, other)]
-    return abs(ratios[0] / ratios[1] - 1) < SAME_SHAPE
-
-
-def _changed_at_one_size(expected: Screen, actual: Screen) -> list[Region]:
-    size = min((screen.bounds.width, screen.bounds.height) for screen in (expected, actual))
-    one, other = (
-        Screen(np.asarray(cv2.resize(_unmasked(screen), size, interpolation=cv2.INTER_AREA)))
-        for screen in (expected, actual)
-    )
-    return [
-        Region(
-            r.kind,
-            r.description,
-            *(one.bounds.carry_area(r.bounds, s.bounds) for s in (actual, expected)),
-        )
-        for r in changed_pixels(one, other)
-        if r.bounds
-    ]
+    """But for the bars and the keyboard, which still show over an app that forbids screenshots."""
+    area = screen.content if screen.content.area else screen.bounds
+    if not screen.density and is_display_shaped(screen):
+        # Where no bar was recognised there may be one all the same.
+        bar = round(THICKEST_BAR * min(screen.bounds[2:]))
+        top, bottom = area.top or bar // 2, min(area.bottom, screen.bounds.bottom - bar)
+        area = Rect(0, top, area.right - (bar if area.width > area.height else 0), bottom)
+    area = area if area.area else screen.bounds
+    for step in (16, 1):  # a glance at some rows spares nearly every screen the full copy
+        rows = screen.crop(area)[::step].copy()
+        for mask in screen.masks:
+            left, top, right, bottom = raster.shifted(mask, -area.left, -area.top)
+            blank_out(rows, Rect(left, top // step, right, -(-bottom // step)))
+        if cv2.norm(rows, cv2.NORM_INF) >= BLACK:
+            return False
+    # A lit screen that is masked all over is not a black one.
+    return not screen.is_hidden(area) or cv2.mean(raster.grey(screen.crop(area)))[0] < 16 * BLACK

@@ -6,9 +6,12 @@ from msgspec import Struct
 
 from devices.android.geometry import Rect
 
+MAX_REGIONS = 100
+
 
 class Region(Struct, frozen=True):
-    kind: str  # pixels, missing, new, text, state, colour or clipped
+    # pixels, missing, new, text, changed, moved, state, colour, clipped, overlapping or offscreen
+    kind: str
     description: str
     bounds: Rect | None = None  # on the actual screen
     expected_bounds: Rect | None = None

@@ -1,8 +1,12 @@
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from devices.android.geometry import Rect
 from devices.android.hierarchy import Hierarchy
 from devices.control.interfaces import Image
+from devices.control.pixels import blank_out
 
 PHONE_WIDTH_DP = 400
 
@@ -29,3 +33,25 @@ class Screen:
 
     def is_masked(self, area: Rect) -> bool:
         return any(mask.intersection(area).area for mask in self.masks)
+
+    def is_hidden(self, area: Rect) -> bool:
+        """Masks take half of it or more."""
+        return 2 * sum(mask.intersection(area).area for mask in self.masks) >= max(1, area.area)
+
+    @cached_property
+    def content(self) -> Rect:
+        """What the bars and the keyboard leave."""
+        top, bottom = 0, self.bounds.bottom
+        strips = [mask for mask in self.masks if mask.width >= 0.8 * self.bounds.width]
+        for strip in sorted(strips, key=lambda strip: strip.top):
+            top = max(top, strip.bottom) if strip.top <= top else top
+        for strip in sorted(strips, key=lambda strip: -strip.bottom):
+            bottom = min(bottom, strip.top) if strip.bottom >= bottom - 1 else bottom
+        return Rect(0, top, self.bounds.right, bottom)
+
+    def counted(self, size: tuple[int, int]) -> Image:
+        """A map of the given size, which is zero wherever there is a mask."""
+        counted = np.full(size[::-1], 255, np.uint8)
+        for mask in self.masks:
+            blank_out(counted, self.bounds.carry_area(mask, Rect(0, 0, *size)).grown(1))
+        return counted

@@ -1,0 +1,120 @@
+"""Small operations on pictures, which every way of comparing needs."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from devices.android.geometry import Rect
+from devices.control.interfaces import Image
+
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+Colour = NDArray[np.int16]
+
+
+def crop(image: Image, area: Rect) -> Image:
+    left, top, right, bottom = area
+    return image[max(0, top) : max(0, bottom), max(0, left) : max(0, right)]
+
+
+def resized(image: Image, size: tuple[int, int]) -> Image:
+    # Halving is many times quicker than averaging by any other factor.
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        half = image.shape[1] // 2, image.shape[0] // 2
+        image = np.asarray(cv2.resize(image, half, interpolation=cv2.INTER_LINEAR))
+    return image if image.shape[1::-1] == size else np.asarray(cv2.resize(image, size))
+
+
+def scaled(image: Image, factor: float) -> Image:
+    height, width = (max(1, round(side * factor)) for side in image.shape[:2])
+    return resized(image, (width, height))
+
+
+def grey(image: Image) -> Image:
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+
+
+def strongest_channel(image: Image) -> Image:
+    blue, green, red = cv2.split(image)
+    return np.asarray(cv2.max(cv2.max(blue, green), red))
+
+
+def above(image: Image, level: float) -> Image:
+    return np.asarray(cv2.threshold(image, level, 255, cv2.THRESH_BINARY)[1])
+
+
+def contrast(image: Image) -> Image:
+    return np.asarray(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, NEIGHBOURS))
+
+
+def opened(mask: Image, width: int, height: int) -> Image:
+    """Those parts of a mask that a rectangle of this size fits into."""
+    shape = np.ones((height | 1, width | 1), np.uint8)
+    return np.asarray(
+        cv2.morphologyEx(
+            mask, cv2.MORPH_OPEN, shape, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
+        )
+    )
+
+
+def beyond_neighbours(one: Image, other: Image, reach: Image = NEIGHBOURS) -> Image:
+    """By how much each pixel lies outside the colours that surround it in the other picture."""
+    excess = [
+        cv2.max(
+            cv2.subtract(probe, cv2.dilate(base, reach)),
+            cv2.subtract(cv2.erode(base, reach), probe),
+        )
+        for base, probe in ((one, other), (other, one))
+    ]
+    return np.asarray(cv2.max(*excess))
+
+
+def blobs(mask: Image) -> list[Rect]:
+    """A box around each connected part of a mask, even one that lies within another."""
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return []
+    boxes = (cv2.boundingRect(outlines[i]) for i in np.flatnonzero(nesting[0, :, 3] < 0))
+    return [Rect(x, y, x + width, y + height) for x, y, width, height in boxes]
+
+
+def runs(flags: NDArray[np.bool_], gap: int = 0) -> list[tuple[int, int]]:
+    """Start and end of each stretch of true values, joined across gaps of up to `gap`."""
+    places = np.flatnonzero(flags)
+    if not len(places):
+        return []
+    breaks = np.flatnonzero(np.diff(places) > gap + 1)
+    starts, ends = places[np.append(0, breaks + 1)], places[np.append(breaks, -1)] + 1
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+
+def shifted(area: Rect, x: int, y: int) -> Rect:
+    return Rect(area.left + x, area.top + y, area.right + x, area.bottom + y)
+
+
+def union(*areas: Rect) -> Rect:
+    lefts, tops, rights, bottoms = zip(*areas, strict=True)
+    return Rect(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+def background(image: Image) -> Colour:
+    rim = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+    return np.asarray(np.sort(rim, axis=0)[len(rim) // 2], np.int16)
+
+
+def distance(one: Colour, other: Colour) -> int:
+    return int(np.abs(one - other).max())
+
+
+def ink_colour(image: Image, paper: Colour) -> Colour:
+    """The mean of the pixels that stand out most, as offsets from the paper."""
+    offsets = image.reshape(-1, 3).astype(np.int16) - paper
+    strength = np.abs(offsets) @ np.ones(3, np.int16)
+    return np.asarray(offsets[strength >= 0.8 * strength.max()].mean(axis=0), np.int16)
+
+
+def inks_differ(one: Colour, other: Colour) -> bool:
+    """Thin strokes come out fainter at a lower density, but keep their hue."""
+    weak, strong = sorted((one.astype(float), other.astype(float)), key=lambda ink: ink @ ink)
+    strength = float(weak @ strong / max(1, strong @ strong))
+    return bool(np.abs(weak - np.clip(strength, 0.72, 1) * strong).max() > 28)
