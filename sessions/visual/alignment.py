@@ -10,14 +10,16 @@ from devices.android.geometry import Rect
 from devices.control.interfaces import Image
 from sessions.visual import raster
 from sessions.visual.marks import RULE, WITHIN_PHRASES, Sheet, resemblance
+from sessions.visual.shapes import same_shape
 
 SURVEY_PIXELS = 700_000
 WORKING_PIXELS = 1_100_000  # for the smaller picture; the other may have four times as many
-ALIKE = 0.7
-STRAY = 0.2  # the share of its contrast by which a pixel may stand out from its counterparts
+ENLARGEMENT = 1.5  # at most, so that a pixel's tolerance does not swallow small type
+ALIKE = 0.6
 SLIDE = 4  # pixels by which rounding moves a mark against its neighbour
 CHUNK = 32
 TRIES = 4
+MAX_STRAYS = 60
 
 
 @dataclass
@@ -37,7 +39,7 @@ def at_one_scale(one: Image, other: Image) -> tuple[Sheet, Sheet]:
     ratio = _scale_between(one, other)
     factors = min(1, ratio), min(1, 1 / ratio)
     areas = [image.size / 3 * f**2 for image, f in zip((one, other), factors, strict=True)]
-    shrink = min(1, math.sqrt(WORKING_PIXELS / max(min(areas), max(areas) / 4)))
+    shrink = min(ENLARGEMENT, math.sqrt(WORKING_PIXELS / max(min(areas), max(areas) / 4)))
     return (
         Sheet(raster.scaled(one, factors[0] * shrink)),
         Sheet(raster.scaled(other, factors[1] * shrink)),
@@ -46,14 +48,19 @@ def at_one_scale(one: Image, other: Image) -> tuple[Sheet, Sheet]:
 
 def align(one: Sheet, other: Sheet) -> tuple[Side, Side]:
     first, second = Side(one), Side(other)
+    if np.abs(np.subtract(one.bounds, other.bounds)).max() <= SLIDE:
+        _keep_in_place(first, other)
+        _keep_in_place(second, one)
     _pair_lookalikes(first, second)
     # Letters run together differently at each density, so the rest are sought in the pixels.
-    for _ in range(2):
-        count = len(first.found) + len(second.found)
-        _seek_beside_neighbours(first, other)
-        _seek_beside_neighbours(second, one)
-        if count == len(first.found) + len(second.found):
-            break
+    for side, opposite in ((first, second), (second, first)):
+        _seek_beside_neighbours(side, opposite)
+    # So many strays mean another screen altogether, and no search would change the verdict.
+    if len(first.lost) + len(second.lost) <= MAX_STRAYS:
+        for side, opposite in ((first, second), (second, first)):
+            _seek_among_strays(side, opposite)
+        for side, opposite in ((first, second), (second, first)):
+            _seek_beside_neighbours(side, opposite)
     return first, second
 
 
@@ -74,12 +81,22 @@ def _scale_between(one: Image, other: Image) -> float:
         for boxes in (first.boxes[sure], second.boxes[alike.argmax(axis=1)[sure]])
     ]
     ratios = np.log(sides[1] / sides[0] * factors[0] / factors[1])
-    weights = np.minimum(sides[0], RULE) ** 2
+    # Whole lines of a paragraph all look alike, and follow the screen's width.
+    heights = (first.boxes[:, 3] - first.boxes[:, 1])[sure]
+    weights = np.where(sides[0] > 10 * heights, heights, np.minimum(sides[0], RULE)) ** 2
     agreeing = np.abs(ratios[:, None] - ratios) < 0.03
     best = agreeing[(agreeing * weights).sum(axis=1).argmax()]
     ratio = math.exp(np.average(ratios[best], weights=weights[best]))
     too_little = sides[0][best].sum() < RULE / 2
     return by_size if too_little or abs(ratio / by_size - 1) < 0.015 else ratio
+
+
+def _keep_in_place(side: Side, other: Sheet) -> None:
+    for mark in side.sheet.marks:
+        area = mark.grown(1).intersection(side.sheet.bounds).intersection(other.bounds)
+        patches = (raster.crop(sheet.shades, area) for sheet in (side.sheet, other))
+        if area.area and same_shape(*patches):
+            side.found[mark] = mark.intersection(other.bounds)
 
 
 def _pair_lookalikes(first: Side, second: Side) -> None:
@@ -90,17 +107,19 @@ def _pair_lookalikes(first: Side, second: Side) -> None:
         return
     lengths = [(s.boxes[:, 2:] - s.boxes[:, :2]).max(axis=1) for s in (one, other)]
     same_size = np.abs(lengths[0][:, None] - lengths[1]) <= 2 + 0.15 * lengths[0][:, None]
-    alike *= same_size | (np.minimum.outer(*lengths) > RULE / 2)  # pictures stretch to fit
+    # Pictures stretch to fit, and some apps draw larger icons on larger screens.
+    shorter = np.minimum.outer(*lengths)
+    alike *= same_size | (shorter > RULE / 2) | ((shorter > CHUNK * 0.75) & (alike > 0.9))
     likely = (alike > ALIKE) & (alike > alike.max(axis=1, keepdims=True) - 0.12)
     rivals = likely.sum(axis=1) + likely.sum(axis=0)[alike.argmax(axis=1)]
     doubtful = (rivals > 2) | (lengths[0] < CHUNK)
-    free = np.ones(len(other.marks), bool)
-    placed = np.zeros(len(one.marks), bool)
+    free = np.array([mark not in second.found for mark in other.marks])
+    placed = np.array([mark in first.found for mark in one.marks])
     shifts = np.zeros((len(one.marks), 2))
     stretch = np.divide(other.bounds[2:], one.bounds[2:])
     for index in np.argsort(doubtful, kind="stable"):
         mark, candidates = one.marks[index], np.flatnonzero(likely[index] & free)
-        if not len(candidates):
+        if placed[index] or not len(candidates):
             continue
         due = mark[:2] * stretch
         if placed.any():
@@ -119,40 +138,45 @@ def _pair_lookalikes(first: Side, second: Side) -> None:
 def _look_the_same(one: Sheet, mark: Rect, other: Sheet, twin: Rect) -> bool:
     size = min(mark.width, twin.width), min(mark.height, twin.height)
     patches = (
-        raster.resized(raster.crop(s.shades, m), size) for s, m in ((one, mark), (other, twin))
+        raster.resized(raster.crop(sheet.shades, area), size)
+        for sheet, area in ((one, mark), (other, twin))
     )
-    if _same_shape(*patches):
+    if same_shape(*patches):
         return True
     return abs(mark.width - twin.width) < CHUNK and bool(_trace(one, mark, other, *twin[:2]))
 
 
-def _same_shape(one: Image, other: Image) -> bool:
-    """Whatever their colours, which are judged apart."""
-    ranges = [high - low for low, high, _, _ in map(cv2.minMaxLoc, (one, other))]
-    if max(ranges) < 24:
-        return True
-    if min(ranges) < 0.15 * max(ranges):
-        return False
-    first, second = (cv2.normalize(p, np.empty(0), 0, 255, cv2.NORM_MINMAX) for p in (one, other))
-    limit = 255 * max(STRAY, 14 / max(ranges))
-    for version in (second, ~second):
-        stray = raster.beyond_neighbours(np.asarray(first), np.asarray(version))[1:-1, 1:-1]
-        if np.count_nonzero(stray > limit) <= 1 + stray.size // 4000:
-            return True
-    return False
-
-
-def _seek_beside_neighbours(side: Side, other: Sheet) -> None:
-    known = np.array([(*mark, *twin) for mark, twin in side.found.items()]).reshape(-1, 8)
-    for mark in side.lost:
+def _seek_beside_neighbours(side: Side, opposite: Side) -> None:
+    pairs = {twin: mark for mark, twin in opposite.found.items()} | side.found
+    known = np.array([(*mark, *twin) for mark, twin in pairs.items()]).reshape(-1, 8)
+    other = opposite.sheet
+    for mark in side.lost[: 4 * MAX_STRAYS]:
         across = np.maximum(0, np.maximum(known[:, 0] - mark.right, mark.left - known[:, 2]))
         down = np.abs(known[:, 1] + known[:, 3] - mark.top - mark.bottom)
         near = known[np.argsort(across + 2 * down, kind="stable")[:TRIES]]
         places = [(mark.left + int(n[4] - n[0]), mark.top + int(n[5] - n[1])) for n in near]
+        places += [
+            (mark.left + other.bounds.right - side.sheet.bounds.right, y) for _, y in places[:1]
+        ]
         middle = side.sheet.bounds.carry(mark.centre, other.bounds)
         places.append((middle.x - mark.width // 2, middle.y - mark.height // 2))
-        for x, y in {(x // 3, y // 3): (x, y) for x, y in places}.values():
+        for x, y in {(x // SLIDE, y // SLIDE): (x, y) for x, y in places}.values():
             if twin := _trace(side.sheet, mark, other, x, y):
+                side.found[mark] = twin
+                break
+
+
+def _seek_among_strays(side: Side, opposite: Side) -> None:
+    """A word that has wrapped onto another line has left its neighbours behind."""
+    strays = opposite.lost
+    for mark in side.lost:
+        for stray in sorted(strays, key=lambda stray: abs(stray.top - mark.top))[: 3 * TRIES]:
+            if max(mark.width, mark.height) < CHUNK / 2 or stray.height > 2 * mark.height:
+                continue
+            y = stray.centre.y - mark.height // 2
+            starts = stray.left, stray.right - mark.width
+            twins = (_trace(side.sheet, mark, opposite.sheet, x, y) for x in starts)
+            if twin := next(filter(None, twins), None):
                 side.found[mark] = twin
                 break
 
@@ -176,7 +200,7 @@ def _trace(one: Sheet, mark: Rect, other: Sheet, x: int, y: int) -> Rect | None:
                 return None
             x, y = window.left + best[0] - chunk.left, window.top + best[1] - chunk.top
         counterpart = raster.crop(other.shades, raster.shifted(chunk, x, y))
-        if counterpart.shape != pattern.shape or not _same_shape(pattern, counterpart):
+        if counterpart.shape != pattern.shape or not same_shape(pattern, counterpart):
             return None
         pieces.append(raster.shifted(Rect(left, mark.top, right, mark.bottom), x, y))
     return raster.union(*pieces).intersection(other.bounds)

@@ -77,6 +77,10 @@ class Look:
         lines = raster.runs(self.ink.any(axis=1), self.line_height // 8)
         return sum(cv2.boundingRect(self.ink[start:end])[2] for start, end in lines)
 
+    def share_of(self, colour: raster.Colour) -> float:
+        reach = float(COLOUR_TOLERANCE)
+        return float(cv2.inRange(self.image, colour - reach, colour + reach).mean()) / 255
+
     def _unlike_paper(self, levels: float) -> Image:
         return np.asarray(~cv2.inRange(self.image, self.paper - levels, self.paper + levels))
 
@@ -101,7 +105,9 @@ def drawing_faults(pairs: list[Pair], before: Layout, after: Layout) -> Iterator
 
 def _text_fault(old: Look, new: Look) -> tuple[str, str] | None:
     if raster.distance(old.paper, new.paper) > COLOUR_TOLERANCE:
-        return "colour", "has changed colour"
+        # On a gradient or a photograph, the commonest colour is a matter of chance.
+        repapered = old.share_of(new.paper) < 0.1 or new.share_of(old.paper) < 0.1
+        return ("colour", "has changed colour") if repapered else None
     if old.extent.area and new.is_blank:
         return "missing", "is missing"
     if new.extent.area and old.is_blank:
@@ -197,7 +203,8 @@ def _is_whole(node: Node, layout: Layout) -> bool:
         if holder.scrollable and (sides or area.top <= box.top or area.bottom >= box.bottom):
             return False
         holder = layout.scroller_of.get(holder)
-    return area.intersection(screen.content) == area and not screen.is_masked(area)
+    inside = area.intersection(screen.content) == area and area.bottom < screen.content.bottom
+    return inside and not screen.is_masked(area)
 
 
 def _overlaps(pairs: list[Pair], after: Layout) -> Iterator[Region]:

@@ -86,16 +86,19 @@ def _status_bar(screen: Screen) -> Rect | None:
     (_, _, width, height), short = screen.bounds, min(screen.image.shape[:2])
     corner = screen.image[: round(THICKEST_BAR * short), width - round(0.3 * short) :]
     glyphs = _glyphs(corner)
+    if width > height:  # the navigation bar may stand at the right
+        for border in np.flatnonzero(glyphs[:2].all(axis=0))[:1]:
+            glyphs = glyphs[:, : max(1, border)]
     lines = raster.runs(glyphs.max(axis=1) > 0)
     if not lines:
         return None
     top, bottom = lines[0]
     size, bar = bottom - top, Rect(0, 0, width, top + bottom)
-    may_have_a_cutout = height > 1.9 * width
+    may_have_a_cutout = height > 1.9 * width and size < 0.042 * short
     thickest = (THICKEST_BAR if may_have_a_cutout else PLAIN_STATUS_BAR) * short
     if top < 2 or not 0.01 * short <= size <= TALLEST_GLYPH * short or bar.height > thickest:
         return None
-    left, right = raster.runs(glyphs[top:bottom].max(axis=0) > 0, size)[-1]
+    left, right = raster.runs(glyphs[top:bottom].max(axis=0) > 0, round(0.8 * size))[-1]
     if right - left < 1.5 * size or glyphs.shape[1] - right > 0.13 * short:
         return None
     huddle = raster.grey(corner[top - 1 : bottom + 1, left : right + 2])
@@ -125,7 +128,8 @@ def _keyboard(screen: Screen) -> Iterator[Rect]:
     if not is_display_shaped(screen) or width > height:
         return
     factor, middle = KEYBOARD_WIDTH / width, height // 2
-    shades = raster.grey(raster.scaled(screen.image[middle:], factor))
+    size = KEYBOARD_WIDTH, round((height - middle) * factor)
+    shades = raster.grey(np.asarray(cv2.resize(screen.image[middle:], size)))
     pitch = KEYBOARD_WIDTH / 10
     letters = [
         box.centre

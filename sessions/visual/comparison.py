@@ -1,5 +1,7 @@
 """Decides whether a screen looks as expected."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 
 from devices.android.geometry import Rect
@@ -19,24 +21,25 @@ def compare(expected: Screen, actual: Screen, threshold: float | None = None) ->
     """With a threshold, Mimic's rule decides: is the larger difference over that percentage?"""
     expected, actual = with_chrome_masked(expected, actual)
     one_profile = expected.bounds == actual.bounds and expected.density == actual.density
-    identical = one_profile and cv2.norm(expected.image, actual.image, cv2.NORM_INF) == 0
-    measures = (100.0, 100.0) if identical else likeness.measure(expected, actual)
     if obstacle := _obstacle(expected, actual):
-        return Comparison("incomparable", obstacle, (), *measures)
-    if identical:
+        return Comparison("incomparable", obstacle, (), *likeness.measure(expected, actual))
+    if one_profile and cv2.norm(expected.image, actual.image, cv2.NORM_INF) == 0:
         return Comparison("same", "Every pixel is the same.")
+    with ThreadPoolExecutor(1) as pool:  # OpenCV lets both run at once
+        measuring = pool.submit(likeness.measure, expected, actual)
+        regions, reason = _findings(expected, actual, one_profile)
+        measures = measuring.result()
+    different = bool(regions)
     if threshold is not None:
         difference = round(100 - min(measures), 1)
-        side = "over" if difference > threshold else "within"
+        different = difference > threshold
+        side = "over" if different else "within"
         reason = f"They differ by {difference:g}%, which is {side} the threshold of {threshold:g}%."
-        if difference <= threshold:
-            return Comparison("same", reason, (), *measures)
-    regions, all_well = _findings(expected, actual, one_profile)
-    if threshold is None:
-        if not regions:
-            return Comparison("same", all_well, (), *measures)
+    elif regions:
         reason = regions[0].description + _and_more(len(regions))
-    return Comparison("different", reason, tuple(regions[:MAX_REGIONS]), *measures)
+    if different:
+        return Comparison("different", reason, tuple(regions[:MAX_REGIONS]), *measures)
+    return Comparison("same", reason, (), *measures)
 
 
 def _findings(expected: Screen, actual: Screen, one_profile: bool) -> tuple[list[Region], str]:

@@ -17,7 +17,7 @@ MAX_GLYPHS = 8000
 MAX_MARKS = 1200
 THUMBNAIL = (16, 8)
 # Gaps that are bridged, as shares of a glyph's height.
-WITHIN_WORDS, WITHIN_PHRASES = 0.07, 0.4
+WITHIN_WORDS, WITHIN_PHRASES = 0.07, 0.2
 
 
 @dataclass(frozen=True)

@@ -148,7 +148,10 @@ def _out_of_sight(mark: Rect, view: View, other: View) -> bool:
 
 def _recoloured(before: View, after: View) -> Iterator[Region]:
     changed = np.zeros_like(before.side.sheet.shades)
-    for mark, twin in before.landmarks:
+    landmarks = dict(before.landmarks)
+    for mark, twin in before.side.found.items():
+        if not before.counts(mark) or before.side.sheet.is_outline(mark):
+            continue
         one = raster.crop(before.side.sheet.image, mark.grown(1))
         other = raster.crop(after.side.sheet.image, twin.grown(1))
         paper, new_paper = raster.background(one), raster.background(other)
@@ -157,7 +160,11 @@ def _recoloured(before: View, after: View) -> Iterator[Region]:
             continue
         repapered = min(raster.distance(paper, new_paper), raster.distance(*means))
         inks = raster.ink_colour(one, paper), raster.ink_colour(other, paper)
-        if repapered > PAPER_TOLERANCE or raster.inks_differ(*inks):
+        if mark in landmarks:
+            differs = repapered > PAPER_TOLERANCE or raster.inks_differ(*inks)
+        else:  # a dot or a dash, which may have been taken for another, and fades when reduced
+            differs = repapered < PAPER_TOLERANCE and raster.inks_differ(*inks, faintest=0.4)
+        if differs:
             raster.crop(changed, mark)[:] = 255
     for area in clumps(changed, LINE):
         now = after.on_screen(_due(area, before, after))
@@ -167,11 +174,18 @@ def _recoloured(before: View, after: View) -> Iterator[Region]:
 
 def _reordered(before: View, after: View) -> Iterator[Region]:
     """Reflow never puts a mark above one that it was under."""
-    pairs = [pair for pair in before.landmarks if after.counts(pair[1])]
+    # Words of a paragraph recur, and one may have been taken for its double on another line.
+    boxes = before.side.sheet.boxes
+
+    def stands_alone(mark: Rect) -> bool:
+        near = (boxes[:, :2] < mark.grown(LINE)[2:]) & (boxes[:, 2:] > mark.grown(LINE)[:2])
+        return bool(near.all(axis=1).sum() <= 3)
+
+    pairs = [(mark, twin) for mark, twin in before.landmarks if stands_alone(mark)]
     was, now = np.array(pairs).reshape(-1, 2, 4).transpose(1, 2, 0)
     swapped = (was[3, :, None] <= was[1]) & (now[1, :, None] >= now[3])
-    for boxes in (was, now):
-        swapped &= np.abs(boxes[0, :, None] - boxes[0]) < SLIDE
+    for lefts in (was[0], now[0]):
+        swapped &= np.abs(lefts[:, None] - lefts) < SLIDE
     if swapped.any():
         mark, twin = pairs[int((swapped | swapped.T).sum(axis=1).argmax())]
         place = after.on_screen(twin)
@@ -191,7 +205,7 @@ def _repainted(before: View, after: View) -> Iterator[Region]:
     if in_place and np.abs(np.subtract(bounds, other_bounds)).max() <= SLIDE:
         gaps = raster.beyond_neighbours(one, raster.resized(other, size))
         changed = raster.above(raster.strongest_channel(gaps), PAPER_TOLERANCE)
-        changed = raster.opened(changed & before.counted(size) & after.counted(size), 3, 3)
+        changed = raster.opened(changed & before.counted(size) & after.counted(size), 5, 5)
         for area in clumps(changed, LINE // 2):
             was, now = (
                 Rect(0, 0, *size).carry_area(area, v.screen.bounds) for v in (before, after)

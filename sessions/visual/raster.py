@@ -113,8 +113,8 @@ def ink_colour(image: Image, paper: Colour) -> Colour:
     return np.asarray(offsets[strength >= 0.8 * strength.max()].mean(axis=0), np.int16)
 
 
-def inks_differ(one: Colour, other: Colour) -> bool:
+def inks_differ(one: Colour, other: Colour, faintest: float = 0.72) -> bool:
     """Thin strokes come out fainter at a lower density, but keep their hue."""
     weak, strong = sorted((one.astype(float), other.astype(float)), key=lambda ink: ink @ ink)
     strength = float(weak @ strong / max(1, strong @ strong))
-    return bool(np.abs(weak - np.clip(strength, 0.72, 1) * strong).max() > 28)
+    return bool(np.abs(weak - np.clip(strength, faintest, 1) * strong).max() > 28)

@@ -135,9 +135,14 @@ class Excuses:
                 holder = self._holders.get(holder)
         return spans
 
+    @cached_property
+    def _repeated(self) -> set[str]:
+        """Words of which there is no telling which copy the other screen lacks."""
+        return {words(node) for node in self._paired if node not in self.pairing.sure}
+
     def _is_between_shared(self, node: Node, holder: Node) -> bool:
         span, box = self._shared_spans.get(holder), node.bounds
-        if not span:
+        if not span or words(node) in self._repeated:
             return False
         one_line = span.top >= span.bottom
         sideways = one_line and span.left <= box.left and box.right <= span.right
@@ -173,7 +178,7 @@ class Excuses:
     def _belongs_to_this_width(self, node: Node) -> bool:
         if not self._width_classes_differ:
             return False
-        if node in self._navigation:
+        if node in self.navigation:
             return True
         if node in self.own.toolbar:
             # Its title, its up or drawer button and its actions follow the panes on show.
@@ -194,7 +199,7 @@ class Excuses:
         return beside_toolbar or all(node in self.other.toolbar for node in self.other.shown)
 
     @cached_property
-    def _navigation(self) -> set[Node]:
+    def navigation(self) -> set[Node]:
         """Tabs and navigation bars, which another width replaces by other means."""
 
         def is_strip(node: Node) -> bool:

@@ -52,7 +52,8 @@ def changed_widgets(expected: Screen, actual: Screen) -> list[Region]:
         elif was in pairing.sure:
             states = list(_states(was, now, same_panes))
             regions += states
-            if not states and was.selected == now.selected:
+            restyled = not same_panes and (was in lost.navigation or now in gained.navigation)
+            if not (states or restyled) and was.selected == now.selected:
                 unchanged.append((was, now))
     regions += drawing_faults(unchanged, before, after)
     for was in pairing.single(before):

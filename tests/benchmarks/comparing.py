@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import random
+import re
 import shutil
 import statistics
 import subprocess
@@ -20,8 +21,16 @@ from farmsite.commands.diff import read_screens
 from farmsite.commands.inputs import read_hierarchy, read_image
 from sessions.visual.comparison import compare
 from sessions.visual.screen import Screen
+from tests.sessions.visual.drawing import page
 
 ROUNDS = 35
+DEVICES = [(480, 800, 240), (720, 1280, 320), (1080, 1920, 420), (1080, 2220, 440)]
+DEVICES += [(1440, 2560, 560), (1920, 1200, 240)]
+WORDS = re.findall(
+    r"\w+",
+    "Account backup Calendar device every folder Language message network Open privacy "
+    "quickly reminder Settings to update with your a of is Sync notes",
+)
 
 
 def compare_files(pictures, dumps=None):
@@ -62,6 +71,25 @@ def derived(corpus, side):
                     variants.append((f"{group}, rescaled", "different", rescaled(edited, factor)))
         for group, expect, variant in variants:
             yield group, name, expect, compare(Screen(image), Screen(variant))
+
+
+def redrawn():
+    """Text set anew for two devices, so that it is hinted, spaced and wrapped differently."""
+    for seed in range(60):
+        chance = random.Random(seed)
+        one, other = chance.sample(DEVICES, 2)
+        texts = [" ".join(chance.choices(WORDS, k=chance.choice([1, 2, 3, 14]))) for _ in range(5)]
+        texts.insert(place := chance.randrange(5), f"Total {chance.randrange(10, 99)}")
+        digit = chance.choice([d for d in "0123456789" if d != texts[place][-1]])
+        for group, expect, instead in (
+            ("unchanged", "same", [texts[place]]),
+            ("line removed", "different", []),
+            ("word replaced", "different", [texts[place].replace("Total", "Items")]),
+            ("one digit replaced", "different", [texts[place][:-1] + digit]),
+        ):
+            edited = [*texts[:place], *instead, *texts[place + 1 :]]
+            screens = Screen(page(texts, *one)), Screen(page(edited, *other))
+            yield group, f"{seed} {one} {other}", expect, compare(*screens)
 
 
 def rescaled(image, factor):
@@ -153,14 +181,16 @@ def race(corpus, odiff):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", help="labelled, source, target or speed; all if none")
+    parser.add_argument("parts", nargs="*", help="labelled, source, target, redrawn or speed")
     parser.add_argument("--odiff", default=shutil.which("odiff"), help="odiff's native binary")
     parser.add_argument("-v", "--verbose", action="store_true", help="list the wrong verdicts")
     options = parser.parse_args()
     corpus = Path(os.environ["TAPDECK_CORPUS"])
-    for part in options.parts or ["labelled", "source", "target", "speed"]:
+    for part in options.parts or ["labelled", "source", "target", "redrawn", "speed"]:
         if part == "labelled":
             score("visual-pairs", labelled(corpus), options.verbose)
+        elif part == "redrawn":
+            score("redrawn", redrawn(), options.verbose)
         elif part != "speed":
             score(f"derived from {part}s", derived(corpus, part), options.verbose)
         elif options.odiff:

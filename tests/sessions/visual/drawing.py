@@ -1,0 +1,33 @@
+"""Screens drawn for a given device, in Android's typeface."""
+
+from functools import cache
+
+import font_roboto
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+
+@cache
+def font(pixels):
+    return ImageFont.truetype(font_roboto.font_files["Roboto"], pixels)
+
+
+def page(texts, width, height, density, ink=(33, 33, 33), paper=(250, 250, 250)):
+    """A toolbar, and paragraphs that wrap to the width."""
+    dp = density / 160
+    image = Image.new("RGB", (width, height), paper)
+    draw, type_ = ImageDraw.Draw(image), font(round(15 * dp))
+    draw.rectangle((0, 0, width, 80 * dp), (180, 80, 60))
+    draw.text((16 * dp, 40 * dp), "Shopping list", "white", font(round(20 * dp)))
+    top = 96 * dp
+    for text in texts:
+        lines = [""]
+        for word in text.split():
+            if type_.getlength(lines[-1] + word) > width - 32 * dp:
+                lines.append("")
+            lines[-1] += f"{word} "
+        for line in lines:
+            draw.text((round(16 * dp), round(top)), line, ink, type_)
+            top += 20 * dp
+        top += 14 * dp
+    return np.array(image)
