@@ -1,7 +1,11 @@
-"""Scores the locator on real screens. Run: python -m tests.benchmarks.locating [-v]"""
+"""Scores the locator on real screens.
+
+Run: python -m tests.benchmarks.locating [-v] [--pictures]
+"""
 
 import json
 import os
+import re
 import statistics
 import sys
 import time
@@ -71,6 +75,13 @@ def with_images(pair, tap):
     return answer_for(pair.source, tap, pair.target, pair.images)["point"]
 
 
+def without_ids(pair, tap):
+    """As if the app were written in a toolkit that gives none."""
+    dumps = (re.sub(r'resource-id="[^"]*"', "", side.xml) for side in (pair.source, pair.target))
+    source, target = map(parse_hierarchy, dumps)
+    return answer_for(source, tap, target)["point"]
+
+
 def pictures_alone(pair, tap):
     return locate_picture(pair.images[0], tap, pair.images[1]).point
 
@@ -81,6 +92,7 @@ METHODS = {
     "XPath": first_with_equal(xpath),
     "Tapdeck": without_images,
     "Tapdeck with images": with_images,
+    "Tapdeck, ids removed": without_ids,
 }
 
 

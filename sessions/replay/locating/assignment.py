@@ -5,7 +5,7 @@ import statistics
 import numpy as np
 
 from devices.android.geometry import Rect
-from sessions.replay.locating.evidence import Evidence, Mask
+from sessions.replay.locating.evidence import SURE, Evidence, Mask
 from sessions.replay.locating.labels import Matrix
 from sessions.replay.locating.language import is_mirrored
 from sessions.replay.locating.rewording import Rewordings
@@ -33,6 +33,9 @@ class Assignment:
         rewordings = Rewordings(evidence)
         barred = excluded | rewordings.unsupported(np.zeros(excluded.shape, bool))
         self.pairs = best_first(np.where(barred, BARRED, self.identity), ANCHORED)
+        # With another id and other words, only its slot between two known widgets speaks for it.
+        remade = evidence.both("id") & ~evidence.same_id & evidence.named & (evidence.words < SURE)
+        remade &= ~evidence.both("is_figure") & (not evidence.translated)
         place, size = self._geometry()
         self.points = {"place": PLACE * place, "size": SIZE * size}
         for least in ROUNDS:
@@ -41,7 +44,7 @@ class Assignment:
             before, after = _shifted(paired, 1), _shifted(paired, -1)
             self.points["neighbours"] = NEIGHBOUR * (before.astype(float) + after)
             self.unchecked = self.identity + sum(self.points.values())
-            barred = excluded | rewordings.unsupported(paired)
+            barred = excluded | rewordings.unsupported(paired) | (remade & ~(before & after))
             self.scores = np.where(barred, BARRED, self.unchecked)
             self.pairs = best_first(self.scores, least)
 

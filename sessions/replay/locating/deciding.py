@@ -91,7 +91,7 @@ class _Verdict:
             if sought.role == "field" and by_order not in (None, evidence.are[best]):
                 return self._refusal(0.5, AMBIGUOUS)
             return self._answer(best)
-        if by_order is None or len(new) > len(columns):
+        if by_order is None:
             return self._refusal(0.5, AMBIGUOUS)
         reason = "Matched by its order among like widgets, of which both screens have as many."
         return Location(by_order.node, BY_ORDER, reason)
@@ -140,7 +140,7 @@ class _Verdict:
             if excluded[row, best]:
                 return self._refusal(0.8, reason)
         if self._assignment.scores[row, best] == BARRED:
-            return self._refusal(0.6, "The closest row here shares only some of its words.")
+            return self._refusal(0.6, "The closest widget here shares only some of its words.")
         return self._refusal(0.7, "The closest widget here stands for a different one.")
 
     def _refusal(self, confidence: float, reason: str) -> Location:

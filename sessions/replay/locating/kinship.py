@@ -15,7 +15,9 @@ DIALOG_BUTTONS = ("android:id/button1", "android:id/button2", "android:id/button
 def is_elsewhere(evidence: Evidence, pairs: Pairs, row: int) -> bool:
     column = pairs[row]
     was, now = evidence.were[row], evidence.are[column]
-    same_words = evidence.words[row, column] > EXACT or (was.title and was.title == now.title)
+    same_words = bool(was.title and was.title == now.title) or (
+        evidence.words[row, column] > EXACT and len(was.labels) == len(now.labels)
+    )
     if was.node.resource_id in DIALOG_BUTTONS and _asks_something_else(evidence):
         return True
     if same_words and evidence.own_id[row, column]:

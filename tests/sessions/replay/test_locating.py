@@ -510,3 +510,11 @@ def test_a_count_may_change_but_a_number_in_a_series_may_not():
 
     assert found(page("Help", "Cart (2)"), 150, 120, page("Help", "Cart (5)")) == (150, 129)
     assert found(page("Aisle 1", "Aisle 2"), 150, 120, page("Aisle 1", "Aisle 3")) is None
+
+
+def test_a_button_with_another_id_and_other_words_is_another_button():
+    def page(title, words, id):
+        return screen(icon(0, desc="Navigate up"), text(100, 0, title), button(0, 99, words, id=id))
+
+    source = page("Phone", "Copy all to card", "to_card")
+    assert found(source, 50, 120, page("Card", "Copy all to phone", "to_phone")) is None
