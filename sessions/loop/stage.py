@@ -128,6 +128,9 @@ class Stage:
             self._carrier = self.device.input
             self._rig.send(move, self._carrier, self.snapshot.window.geometry)
             self.acted_at = time.monotonic()
+        else:
+            lasted = max((item.ms / 1000 for item in move.inputs), default=float("inf"))
+            self.acted_at = min(move.sent_at + lasted, time.monotonic())
 
     def look(self) -> bool:
         """False if a person's next input came first, and the snapshot stays as it was."""

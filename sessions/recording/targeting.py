@@ -6,6 +6,7 @@ from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Hierarchy, Node
 from devices.control.interfaces import Snapshot
 from sessions.log.actions import SWEEPS, Target, Touch
+from sessions.replay.locating import touched_widget
 from sessions.replay.scrolling import scrolls_sideways
 
 ANOTHER_SCREEN = 0.2  # the share of it that has changed
@@ -16,7 +17,7 @@ def widget_under(snapshot: Snapshot, point: Point) -> Node | None:
     keyboard = snapshot.window.keyboard
     if snapshot.hierarchy is None or (keyboard and keyboard.contains(point)):
         return None
-    node = snapshot.hierarchy.widget_at(point)
+    node = touched_widget(snapshot.hierarchy, point)
     # An app's background may extend behind the bars without getting their touches.
     on_a_bar = any(bar.contains(point) for bar in snapshot.window.system_bars)
     return None if node and on_a_bar and not node.interactive else node

@@ -25,7 +25,6 @@ from sessions.loop import moves
 from sessions.loop.moves import Move, pointers_in
 from sessions.recording.targeting import widget_under
 from sessions.replay import retracing, unnamed
-from sessions.replay.locating import is_surface
 from sessions.replay.quarry import AbandonedError, Approach, Quarry, UnneededError
 from sessions.replay.script import Line
 from sessions.replay.seeking import GRACE_SECONDS, Seeker, Sighting
@@ -137,8 +136,8 @@ class AdaptiveAim(ExactAim):
 
     def touch(self, touch: Touch) -> Move:
         quarry, sweeps = Quarry.of(touch.target, self.recorded.before), touch.gesture in SWEEPS
-        on_surface = quarry and not sweeps and is_surface(quarry.node, quarry.hierarchy)
-        if (quarry is None or on_surface) and not self.mends:
+        by_picture = quarry is None or (not sweeps and unnamed.is_on_a_picture(quarry, touch))
+        if by_picture and not self.mends:
             return self._unnamed(touch)
         try:
             return self._on_widget(touch)

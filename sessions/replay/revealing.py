@@ -122,7 +122,8 @@ class Revealer:
 
     def _list_pane(self) -> Attempt:
         """Recorded on two panes, while here the detail has covered the list."""
-        if self._shows_one_of_two_panes() and not self._counterpart(self._recorded_list()):
+        recorded = self._recorded_list()
+        if recorded and self._shows_one_of_two_panes() and not self._counterpart(recorded):
             for button in landmarks.having("up", self._live)[:1]:
                 if self._tap(button, "Went up to the list pane"):
                     yield
@@ -138,7 +139,8 @@ class Revealer:
 
     def _recorded_list(self) -> Node | None:
         rows = landmarks.selected_rows(self._quarry.hierarchy)
-        return rows[0].parent if rows else self._list
+        upright = scrolling.scrollables(self._quarry.hierarchy, sideways=False)
+        return rows[0].parent if rows else self._list or next(iter(upright), None)
 
     def _shows_one_of_two_panes(self) -> bool:
         if not (self._live and is_wide(self._quarry.screen.window)):

@@ -6,7 +6,6 @@ from sessions.log import screens
 from sessions.log.actions import SWEEPS, Expect, PressKey, Touch, TypeText
 from sessions.log.steps import StepRecord
 from sessions.replay import landmarks
-from sessions.replay.locating import locate
 from sessions.replay.quarry import Quarry, is_wide
 from sessions.replay.retracing import reachable_point
 from sessions.replay.seeking import Seeker
@@ -60,7 +59,8 @@ def _next_is_showing(seeker: Seeker, recorded: StepRecord, later: Sequence[StepR
         if quarry.node.scrollable:  # one swipe of several
             continue
         before = screens.hierarchy_of(recorded.before)
-        if before and locate(quarry.hierarchy, quarry.node, before).node:
+        identity = quarry.node.resource_id, quarry.node.label
+        if before and any((node.resource_id, node.label) == identity for node in before.nodes):
             return False
         node = seeker.sees(quarry)
         return bool(node and reachable_point(node, node.bounds.centre, seeker.snapshot))

@@ -11,7 +11,7 @@ from sessions.log.steps import StepRecord
 from sessions.loop.moves import pointers_in
 from sessions.recording.targeting import widget_under
 from sessions.replay import retracing
-from sessions.replay.locating import locate_picture
+from sessions.replay.locating import is_surface, locate_picture
 from sessions.replay.quarry import AbandonedError, Quarry
 from sessions.replay.seeking import GRACE_SECONDS, Seeker
 
@@ -44,6 +44,14 @@ def aimed(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointer]:
     reason = f"No widget was recorded, so the touch keeps its place {place}."
     seeker.decide(Decision(None, confidence, reason))
     return pointers
+
+
+def is_on_a_picture(quarry: Quarry, touch: Touch) -> bool:
+    """A blank spot on a canvas looks like any other, so there the canvas itself is sought."""
+    if not is_surface(quarry.node, quarry.hierarchy):
+        return False
+    picture = screens.image_of(quarry.screen)
+    return not locate_picture(picture, touch.start, picture, 1).featureless
 
 
 def is_in_empty_web_view(quarry: Quarry, snapshot: Snapshot) -> bool:

@@ -10,6 +10,7 @@ from sessions.log import events, screens, store
 from sessions.log.actions import Expect, Target, Touch, TypeText
 from sessions.models import Session, Step
 from sessions.recording.targeting import words_at
+from sessions.replay.locating import touched_widget
 
 
 @dataclass
@@ -84,7 +85,7 @@ def mend_at(step: Step, point: Point) -> events.WidgetMended:
     if not (can_mend(step) and screen and (hierarchy := screens.hierarchy_of(screen))):
         raise BadInputError("Only a step that could not find its widget can be mended.")
     expects = isinstance(step.record.action, Expect)
-    node = words_at(hierarchy, point) if expects else hierarchy.widget_at(point)
+    node = words_at(hierarchy, point) if expects else touched_widget(hierarchy, point)
     if node is None or (isinstance(step.record.action, TypeText) and not node.editable):
         raise BadInputError("There is no widget there that this step could use.")
     return events.WidgetMended(step.index, screen, Target.of(node))

@@ -42,9 +42,7 @@ def measure(browser, channel, *, decoder):
             context.add_init_script("delete window.VideoDecoder")
         with home.serving() as server:
             tester = Tester(page := context.new_page(), server, "phone")
-            page.get_by_role("button", name="Conditions").click()
-            page.get_by_label("Deep link").fill("notes://timer")
-            tester.does(lambda: page.keyboard.press("Enter"))
+            tester.open_link("notes://timer")
             page.evaluate(PROBE)
             page.wait_for_timeout(SECONDS * 1000)
             fps = page.evaluate("drawn") / SECONDS

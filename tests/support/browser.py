@@ -40,6 +40,11 @@ class Tester:
         self.page.mouse.move(*place)
         return place
 
+    def open_link(self, url):
+        self.page.get_by_role("button", name="Conditions").click()
+        self.page.get_by_label("Deep link").fill(url)
+        self.does(lambda: self.page.keyboard.press("Enter"))
+
     def sign_in(self):
         self.tap("Email")
         self.type("qa@example.com")
