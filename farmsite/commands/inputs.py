@@ -29,9 +29,10 @@ def read_image(path: Path) -> Image:
         with Pillow.open(path, formats=["PNG", "JPEG", "WEBP", "BMP"]) as picture:
             if picture.width * picture.height > MAX_MEGAPIXELS * 10**6:
                 raise BadInputError(f"{path} is past the limit of {MAX_MEGAPIXELS} megapixels.")
-            if picture.format == "PNG":
-                picture.verify()  # or libpng would print its own complaint about a damaged file
-        # OpenCV decodes in half the time that Pillow takes, and lets other threads run meanwhile.
+            if picture.format != "PNG":
+                return np.ascontiguousarray(np.asarray(picture.convert("RGB"))[:, :, ::-1])
+            picture.verify()  # or libpng would print its own complaint about a damaged file
+        # OpenCV decodes straight into our channel order, and lets other threads run meanwhile.
         flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
         image = cv2.imdecode(np.fromfile(path, np.uint8), flags)
         if image is None:

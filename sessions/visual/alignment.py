@@ -66,7 +66,7 @@ def align(one: Sheet, other: Sheet) -> tuple[Side, Side]:
 
 def _scale_between(one: Image, other: Image) -> float:
     """The ratio of widths on which most lookalike phrases agree."""
-    by_size = min(other.shape[:2]) / min(one.shape[:2])
+    by_size: float = min(other.shape[:2]) / min(one.shape[:2])
     factors = [min(1, math.sqrt(3 * SURVEY_PIXELS / image.size)) for image in (one, other)]
     first, second = (
         Sheet(raster.scaled(image, factor), WITHIN_PHRASES)

@@ -69,12 +69,12 @@ class Look:
 
     @property
     def line_height(self) -> int:
-        return max(end - start for start, end in raster.runs(self.ink.any(axis=1)))
+        return max(end - start for start, end in raster.runs(self.ink.max(axis=1) > 0))
 
     @property
     def text_length(self) -> int:
         """Of all its lines, laid end to end."""
-        lines = raster.runs(self.ink.any(axis=1), self.line_height // 8)
+        lines = raster.runs(self.ink.max(axis=1) > 0, self.line_height // 8)
         return sum(cv2.boundingRect(self.ink[start:end])[2] for start, end in lines)
 
     def share_of(self, colour: raster.Colour) -> float:
@@ -82,7 +82,9 @@ class Look:
         return float(cv2.inRange(self.image, colour - reach, colour + reach).mean()) / 255
 
     def _unlike_paper(self, levels: float) -> Image:
-        return np.asarray(~cv2.inRange(self.image, self.paper - levels, self.paper + levels))
+        return np.asarray(
+            cv2.bitwise_not(cv2.inRange(self.image, self.paper - levels, self.paper + levels))
+        )
 
 
 def drawing_faults(pairs: list[Pair], before: Layout, after: Layout) -> Iterator[Region]:

@@ -40,7 +40,7 @@ def with_chrome_masked(expected: Screen, actual: Screen) -> tuple[Screen, Screen
 
 
 def is_display_shaped(screen: Screen) -> bool:
-    short, long = sorted(screen.image.shape[:2])
+    short, long = sorted(screen.bounds[2:])
     return short >= 320 and 1.3 <= long / short <= 2.5
 
 

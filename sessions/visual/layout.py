@@ -83,9 +83,13 @@ class Layout:
         return self.nearest(can_scroll)
 
     @cached_property
+    def row_of(self) -> dict[Node, Node]:
+        return self.nearest(lambda node: bool(node.parent and can_scroll(node.parent)))
+
+    @cached_property
     def row_labels(self) -> dict[Node, str]:
         """The first text of the list row that each node is in."""
-        rows = self.nearest(lambda node: bool(node.parent and can_scroll(node.parent)))
+        rows = self.row_of
         labels: dict[Node, str] = {}
         for node, row in ((node, rows.get(node)) for node in self.notable):
             if row and node.text and not node.editable:

@@ -54,7 +54,7 @@ def _shared_features(*views: tuple[Image, Image]) -> float:
     for axis in (0, 1):
         matches &= np.abs(places[:, axis, None] - other_places[:, axis]) <= SAME_PLACE
     matched = min(int(matches.any(axis=0).sum()), int(matches.any(axis=1).sum()))
-    return round(100 * matched / max(matches.shape), 1)
+    return round(100 * matched / max(len(places), len(other_places)), 1)
 
 
 def _features(image: Image, counted: Image) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:

@@ -127,7 +127,9 @@ def _out_of_sight(mark: Rect, view: View, other: View) -> bool:
         return True
     if abs(own.width - room.width) + abs(own.height - room.height) < LINE:
         return False
-    if mark.bottom >= own.bottom - 2 or mark.right >= own.right - 2:  # only part of it shows
+    cut_below = mark.bottom >= own.bottom - 2 and mark.top > own.centre.y
+    cut_beside = mark.right >= own.right - 2 and mark.left > own.centre.x
+    if view.landmarks and (cut_below or cut_beside):
         return True
     in_line = [twin for near, twin in view.landmarks if near.top < mark.centre.y < near.bottom]
     if due.right > room.right and in_line:
@@ -198,6 +200,12 @@ def _repainted(before: View, after: View) -> Iterator[Region]:
     factor = min(1, (COARSE_PIXELS / max(bounds.area, other_bounds.area)) ** 0.5)
     one, other = (raster.scaled(view.side.sheet.image, factor) for view in (before, after))
     size = one.shape[1], one.shape[0]
+    means = [np.array(cv2.mean(v.side.sheet.image)[:3], np.int16) for v in (before, after)]
+    masked = before.screen.masks or after.screen.masks
+    if not (before.landmarks or masked) and raster.distance(*means) > 2 * PAPER_TOLERANCE:
+        description = "The whole picture has changed colour."
+        yield Region("colour", description, after.screen.bounds, before.screen.bounds)
+        return
     in_place = all(
         np.abs(np.subtract(mark.centre, twin.centre)).max() <= SLIDE
         for mark, twin in before.landmarks
@@ -226,7 +234,9 @@ def _lone_colour(view: View, image: Image, other: Image) -> Rect | None:
     for cell in np.argwhere(counts > LARGE_AREA * plain.size):
         low, high = cell * 8.0 - PAPER_TOLERANCE / 2, cell * 8.0 + 7 + PAPER_TOLERANCE / 2
         if cv2.countNonZero(cv2.inRange(other, low, high)) < 0.05 * counts[tuple(cell)]:
-            x, y, width, height = cv2.boundingRect(cv2.inRange(image, low, high) & plain)
+            x, y, width, height = cv2.boundingRect(
+                cv2.bitwise_and(cv2.inRange(image, low, high), plain)
+            )
             area = Rect(0, 0, *size).carry_area(
                 Rect(x, y, x + width, y + height), view.screen.bounds
             )

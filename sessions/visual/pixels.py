@@ -57,8 +57,9 @@ def clumps(mask: Image, gap: int) -> list[Rect]:
 def _touched(expected: Screen, actual: Screen) -> Iterator[Rect]:
     """The only areas that need a closer look."""
     for top in range(0, actual.bounds.height, BAND):
-        gaps = cv2.absdiff(expected.image[top : top + BAND], actual.image[top : top + BAND])
-        channels = raster.above(gaps.reshape(len(gaps), -1), CLEAN_PATCH)
+        band = slice(top, top + BAND)
+        gaps = np.asarray(cv2.absdiff(expected.image[band], actual.image[band]))
+        channels = raster.above(np.asarray(gaps.reshape(len(gaps), -1), np.uint8), CLEAN_PATCH)
         x, y, width, height = cv2.boundingRect(channels)
         if width:
             yield Rect(x // 3, top + y, (x + width + 2) // 3, top + y + height)
@@ -86,13 +87,13 @@ def _strictly(one: Image, other: Image) -> Image:
 def _despite_noise(one: Image, other: Image) -> Image:
     """Codecs keep brightness sharp and smear colour, so colour is judged on the average."""
     shades = raster.grey(one), raster.grey(other)
-    ringing = cv2.max(*map(raster.contrast, shades)) // 6
-    new_shade = np.asarray(cv2.subtract(raster.beyond_neighbours(*shades), ringing))
+    ringing = np.maximum(*map(raster.contrast, shades)) // 6
+    new_shade = np.asarray(cv2.subtract(raster.beyond_neighbours(*shades), ringing), np.uint8)
     averages = (cv2.blur(image, (PATCH, PATCH)) for image in (one, other))
     gaps = raster.strongest_channel(np.asarray(cv2.absdiff(*averages)))
     tinted = raster.opened(raster.above(gaps, NOISY_PATCH), 2 * PATCH, 2 * PATCH)
     strokes = raster.above(new_shade, NOISY_STROKE) | _moved_edges(*shades, NOISY_STROKE)
-    return tinted | strokes | raster.above(gaps, NOISY_STROKE)
+    return tinted | strokes | raster.above(gaps, NOISY_STROKE + NOISY_PATCH)
 
 
 def _moved_edges(one: Image, other: Image, slack: int) -> Image:

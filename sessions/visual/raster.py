@@ -74,7 +74,7 @@ def blobs(mask: Image) -> list[Rect]:
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
         return []
-    boxes = (cv2.boundingRect(outlines[i]) for i in np.flatnonzero(nesting[0, :, 3] < 0))
+    boxes = (cv2.boundingRect(outlines[int(i)]) for i in np.flatnonzero(nesting[0, :, 3] < 0))
     return [Rect(x, y, x + width, y + height) for x, y, width, height in boxes]
 
 

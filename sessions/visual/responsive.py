@@ -85,6 +85,8 @@ class Excuses:
         return bool(carried.area) and other.is_hidden(carried)
 
     def _scrolled(self, node: Node) -> bool:
+        if self.own.row_of.get(node) in self._rows_cut_short:
+            return True
         holder = self._holders.get(node)
         while holder:
             if self._scrolls_there(holder) and not self._is_between_shared(node, holder):
@@ -92,6 +94,20 @@ class Excuses:
             holder = self._holders.get(holder)
         # A form that is wrapped in a scroller only where it does not fit.
         return self._only_other_scrolls and self.due(node).bottom > self._only_other_scrolls_to
+
+    @cached_property
+    def _rows_cut_short(self) -> set[Node]:
+        """Those of which the other screen shows a part, at an end of its list."""
+        rows = set()
+        for node in self.pairing.anchors & self.own.row_of.keys():
+            row = self.other.row_of.get(self.pairing.twin[node])
+            if row and (holder := row.parent) and holder.scrollable and len(holder.children) > 1:
+                lower = row.bounds.height / self.other.screen.scale
+                height = self.own.row_of[node].bounds.height / self.own.screen.scale
+                at_the_top = row.bounds.top <= holder.bounds.top and lower < height - 1
+                if at_the_top or row.bounds.bottom >= holder.bounds.bottom:
+                    rows.add(self.own.row_of[node])
+        return rows
 
     @cached_property
     def _holders(self) -> dict[Node, Node]:

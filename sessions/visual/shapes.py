@@ -51,6 +51,6 @@ def _letters_fit(probe: Image, base: Image, slack: int) -> bool:
     )
     low, high = (sliding_window_view(limit[1:-1], width, axis=1) for limit in limits)
     rows = probe[1:-1, None]
-    fits = ~((rows < low) | (rows > high)).any(axis=0)
-    runs = cv2.morphologyEx(fits.view(np.uint8), cv2.MORPH_OPEN, np.ones((1, LETTER), np.uint8))
+    fits = np.asarray(~((rows < low) | (rows > high)).any(axis=0), np.uint8)
+    runs = cv2.morphologyEx(fits, cv2.MORPH_OPEN, np.ones((1, LETTER), np.uint8))
     return bool(runs.any(axis=0).all())

@@ -147,20 +147,20 @@ def score(title, results, verbose):
 
 
 def race(corpus, odiff):
-    """Each 1080×2400 screenshot against an edit of it, or against the other device's."""
+    """Each 1080x2400 screenshot against an edit of it, or against the other device's."""
     with tempfile.TemporaryDirectory() as folder:
         heats = defaultdict(list)
         for target in sorted(corpus.glob("screen-pairs/*/target.png")):
             image, source = read_image(target), target.with_name("source.png")
             if image.shape[:2] != (2400, 1080) or not source.exists():
                 continue
+            if read_image(source).shape == image.shape:
+                continue
             a, b = (Path(folder, f"{target.parent.name}-{name}.png") for name in "ab")
             cv2.imwrite(a, image)
             cv2.imwrite(b, cv2.putText(image, "Changed", (300, 1200), 0, 2, (0, 0, 200), 4))
             other = Path(folder, f"{target.parent.name}-other.png")
             cv2.imwrite(other, read_image(source))
-            if read_image(source).shape == image.shape:
-                continue
             dumps = [path.with_suffix(".xml") for path in (source, target)]
             run = partial(subprocess.run, [odiff, a, b], capture_output=True)
             assert run().returncode == 22, "odiff should find that pixels differ"

@@ -31,3 +31,28 @@ def page(texts, width, height, density, ink=(33, 33, 33), paper=(250, 250, 250))
             top += 20 * dp
         top += 14 * dp
     return np.array(image)
+
+
+def write(image, text, corner, pixels=16, ink=(0, 0, 0)):
+    picture = Image.fromarray(image)
+    ImageDraw.Draw(picture).text(corner, text, ink, font(pixels))
+    return np.array(picture)
+
+
+def with_status_bar(image, clock):
+    """For a picture at 320 dpi."""
+    image = write(image, clock, (image.shape[1] - 90, 8), 26, (255, 255, 255))
+    image[12:36, -116:-100] = image[12:36, -144:-124] = 255
+    return image
+
+
+def with_keyboard(image, layout):
+    """For a picture of 720x1280."""
+    image = image.copy()
+    image[760:] = 230
+    for row, letters in enumerate(layout.split()):
+        for place, letter in enumerate(letters):
+            middle = 360 + 72 * place - 36 * (len(letters) - 1)
+            left = middle - font(44).getlength(letter) / 2
+            image = write(image, letter, (left, 860 + 104 * row), 44)
+    return image
