@@ -23,14 +23,14 @@ def run(name, source):
     """Returns what to count, and what to print."""
     from devices.simulator.apps.notes.app import APK_2
     from tests.support.notes import aimed_alike, recording, replay
-    from tests.support.scenarios import PROFILES, SCENARIOS
+    from tests.support.scenarios import PROFILES, SCENARIOS, twin
 
     with recording(PROFILES[source], signed_in=False, external_paths=["/sdcard/Notes"]) as hand:
         SCENARIOS[name](hand)
     others = [profile for profile in PROFILES if profile != source]
     replays = replay(hand.session, *(PROFILES[profile] for profile in others))
     runs = [*zip(others, replays, strict=True)]
-    runs.append(("version 2", replay(hand.session, PROFILES[source], apks=[APK_2])))
+    runs.append(("version 2", replay(hand.session, twin(source), apks=[APK_2])))
     counts, lines = Counter(), []
     for target, replayed in runs:
         group = "version 2" if target == "version 2" else "other profiles"

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from devices.simulator.apps.notes.app import first_notes
 from devices.simulator.apps.notes.version_2 import IDS, LABELS
 from sessions import jobs
 from sessions.demo.hand import Hand
@@ -53,10 +54,10 @@ def aimed_alike(recorded, replayed, *, revised=False):
         return True
 
     def name(target):
-        id = target.resource_id.rpartition("/")[2]
-        if revised:
-            return LABELS.get(target.label, target.label) or IDS.get(id, id)
-        return target.label or id
+        id, label = target.resource_id.rpartition("/")[2], target.label
+        if id == "note":  # a row that is half off screen is named by its preview
+            return {note.body: note.title for note in first_notes()}.get(label, label)
+        return LABELS.get(label, label) or IDS.get(id, id) if revised else label or id
 
     is_field = was.class_name.endswith("EditText")
     if is_field and now:

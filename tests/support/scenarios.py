@@ -131,3 +131,8 @@ SCENARIOS = {"notes-tour": tours.TOURS["notes-tour"]} | {
         list_then_detail,
     )
 }
+
+
+def twin(profile):
+    """Another device just like it, so that version 2 is not left on one that records."""
+    return f"{PROFILES[profile]},clock_skew=1"

@@ -4,7 +4,7 @@ import pytest
 
 from devices.simulator.apps.notes.app import APK_2
 from tests.support.notes import aimed_alike, recording, replay, titles, verdicts
-from tests.support.scenarios import PROFILES, SCENARIOS, enter, go_to
+from tests.support.scenarios import PROFILES, SCENARIOS, enter, go_to, twin
 
 pytestmark = pytest.mark.usefixtures("farm")
 
@@ -67,7 +67,7 @@ def test_a_prompt_that_only_the_replay_meets_is_allowed():
 
 def test_version_2_has_other_ids_labels_and_places_but_nothing_diverges():
     session = recorded("notes-tour", "phone-30")
-    revised = replay(session, PROFILES["phone-30"], apks=[APK_2])
+    revised = replay(session, twin("phone-30"), apks=[APK_2])
     assert set(verdicts(revised)) == {"passed", "changed"}
     pairs = zip(session.steps.all(), revised.steps.all(), strict=True)
     assert all(aimed_alike(*pair, revised=True) for pair in pairs)
@@ -79,6 +79,6 @@ def test_a_removed_button_diverges_and_the_search_for_it_is_undone(monkeypatch):
         enter(hand)
         go_to(hand, "Statistics")
         hand.tap("Share totals")
-    step = replay(hand.session, PROFILES["phone-30"], apks=[APK_2]).steps.last()
+    step = replay(hand.session, twin("phone-30"), apks=[APK_2]).steps.last()
     assert (step.verdict, step.explanation) == ("diverged", "Cannot find “Share totals”.")
     assert step.record.purposes == ["Switched to the tab “Places”", "Switched back"]

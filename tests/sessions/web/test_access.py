@@ -47,7 +47,9 @@ def test_every_post_needs_a_csrf_token(admin_user, urls):
 
 def test_text_stays_text(admin_client, urls):
     pages = [urls[name] for name in ("sessions", "session", "recorder", "replay", "go-on")]
-    for url in pages + [f"{urls['step']}?tab={tab}" for tab in ("screens", "logs", "device", "crash")]:
+    for url in pages + [
+        f"{urls['step']}?tab={tab}" for tab in ("screens", "logs", "device", "crash")
+    ]:
         page = admin_client.get(url).text
         assert "&lt;script&gt;" in page, url
         assert MARKUP not in page, url

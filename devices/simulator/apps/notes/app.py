@@ -49,7 +49,7 @@ class Notes(Process):
     def __init__(self, phone: Phone, package: Package) -> None:
         super().__init__(phone, package)
         self.data = package.data
-        self.notes: list[Note] = self.data.setdefault("notes", _first_notes())
+        self.notes: list[Note] = self.data.setdefault("notes", first_notes())
         self.choices: list[widgets.Choice] = []  # of the open menu
         self.pages: list[Page] = []
         self.links: dict[str, Callable[[Notes], Page]] = {}
@@ -95,7 +95,7 @@ class Notes(Process):
         action()
 
 
-def _first_notes() -> list[Note]:
+def first_notes() -> list[Note]:
     weeks = [
         Note(f"Week {week} journal", f"{week * 7} days into the year") for week in range(1, 33)
     ]
