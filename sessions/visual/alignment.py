@@ -9,10 +9,11 @@ import numpy as np
 from devices.android.geometry import Rect
 from devices.control.interfaces import Image
 from sessions.visual import raster
-from sessions.visual.marks import RULE, WITHIN_PHRASES, Sheet, resemblance
+from sessions.visual.marks import RULE, Sheet, resemblance
 from sessions.visual.shapes import same_shape
 
 SURVEY_PIXELS = 700_000
+SURVEY_GAPS = (0.2, 0.5)
 WORKING_PIXELS = 1_100_000  # for the smaller picture; the other may have four times as many
 ENLARGEMENT = 1.5  # at most, so that a pixel's tolerance does not swallow small type
 ALIKE = 0.6
@@ -65,30 +66,35 @@ def align(one: Sheet, other: Sheet) -> tuple[Side, Side]:
 
 
 def _scale_between(one: Image, other: Image) -> float:
-    """The ratio of widths on which most lookalike phrases agree."""
     by_size: float = min(other.shape[:2]) / min(one.shape[:2])
     factors = [min(1, math.sqrt(3 * SURVEY_PIXELS / image.size)) for image in (one, other)]
-    first, second = (
-        Sheet(raster.scaled(image, factor), WITHIN_PHRASES)
-        for image, factor in zip((one, other), factors, strict=True)
-    )
+    reduced = raster.scaled(one, factors[0]), raster.scaled(other, factors[1])
+    # On a sparse screen, the few words may fall apart differently at one gap and not at another.
+    for gap in SURVEY_GAPS:
+        if agreed := _agreed_ratio(*(Sheet(image, gap) for image in reduced)):
+            ratio = agreed * factors[0] / factors[1]
+            return by_size if abs(ratio / by_size - 1) < 0.015 else ratio
+    return by_size
+
+
+def _agreed_ratio(first: Sheet, second: Sheet) -> float | None:
+    """The ratio of sizes on which most lookalike marks agree."""
     alike = resemblance(first, second)
     if not alike.size or alike.max() < 0.85:
-        return by_size
+        return None
     sure = np.flatnonzero(alike.max(axis=1) >= 0.85)
     sides = [
         (boxes[:, 2:] - boxes[:, :2]).max(axis=1) - 2  # an edge is a pixel wider than its ink
         for boxes in (first.boxes[sure], second.boxes[alike.argmax(axis=1)[sure]])
     ]
-    ratios = np.log(sides[1] / sides[0] * factors[0] / factors[1])
+    ratios = np.log(sides[1] / sides[0])
     # Whole lines of a paragraph all look alike, and follow the screen's width.
     heights = (first.boxes[:, 3] - first.boxes[:, 1])[sure]
     weights = np.where(sides[0] > 10 * heights, heights, np.minimum(sides[0], RULE)) ** 2
     agreeing = np.abs(ratios[:, None] - ratios) < 0.03
     best = agreeing[(agreeing * weights).sum(axis=1).argmax()]
     ratio = math.exp(np.average(ratios[best], weights=weights[best]))
-    too_little = sides[0][best].sum() < RULE / 2
-    return by_size if too_little or abs(ratio / by_size - 1) < 0.015 else ratio
+    return ratio if sides[0][best].sum() >= RULE / 2 else None
 
 
 def _keep_in_place(side: Side, other: Sheet) -> None:

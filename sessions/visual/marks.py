@@ -16,8 +16,7 @@ RULE = 100  # pixels from which a straight edge is an outline, which stretches w
 MAX_GLYPHS = 8000
 MAX_MARKS = 1200
 THUMBNAIL = (16, 8)
-# Gaps that are bridged, as shares of a glyph's height.
-WITHIN_WORDS, WITHIN_PHRASES = 0.07, 0.2
+WITHIN_WORDS = 0.07  # the gap that is bridged on each side of a glyph, as a share of its height
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,9 @@ def resemblance(one: Sheet, other: Sheet) -> NDArray[np.float32]:
     shapes = [np.log(size[:, 0] / size[:, 1]) for size in sizes]
     slack = 0.1 + 2 / sizes[0].min(axis=1, keepdims=True)
     same_shape = np.abs(shapes[0][:, None] - shapes[1]) < slack
-    # OpenCV multiplies on this thread; NumPy's pool would spin on every core afterwards.
     if not same_shape.size:
         return np.zeros(same_shape.shape, np.float32)
+    # OpenCV multiplies on this thread; NumPy's pool would spin on every core afterwards.
     products = cv2.gemm(one.looks, other.looks, 1, np.empty(0), 0, flags=cv2.GEMM_2_T)
     return np.asarray(np.abs(products) * same_shape, np.float32)
 
