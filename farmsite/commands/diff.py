@@ -1,6 +1,5 @@
 import argparse
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from devices.errors import BadInputError
 from farmsite.commands.inputs import read_hierarchy, read_image
 from farmsite.commands.output import Exit, add_json_option, print_json, printable
 from sessions.visual.comparison import compare
+from sessions.visual.raster import in_parallel
 from sessions.visual.results import Comparison
 from sessions.visual.screen import Screen
 
@@ -67,11 +67,9 @@ def run(options: argparse.Namespace) -> Exit:
 
 
 def read_screens(pictures: tuple[Path, Path], dumps: list[Path] | None) -> tuple[Screen, Screen]:
-    with ThreadPoolExecutor(2) as pool:
-        images = pool.map(read_image, pictures)
-        hierarchies = [read_hierarchy(path) for path in dumps] if dumps else [None, None]
-        expected, actual = map(Screen, images, hierarchies)
-    return expected, actual
+    one, other = in_parallel(read_image, (pictures[0],), (pictures[1],))
+    first, second = map(read_hierarchy, dumps) if dumps else (None, None)
+    return Screen(one, first), Screen(other, second)
 
 
 def _percentage(text: str) -> float:

@@ -9,14 +9,15 @@ import numpy as np
 from devices.android.geometry import Rect
 from devices.control.interfaces import Image
 from sessions.visual import raster
-from sessions.visual.marks import RULE, Sheet, resemblance
+from sessions.visual.marks import EDGE, RULE, Sheet, resemblance
 from sessions.visual.shapes import same_shape
 
-SURVEY_PIXELS = 700_000
+SURVEY_PIXELS = 450_000
 SURVEY_GAPS = (0.2, 0.5)
 WORKING_PIXELS = 1_100_000  # for the smaller picture; the other may have four times as many
 ENLARGEMENT = 1.5  # at most, so that a pixel's tolerance does not swallow small type
 ALIKE = 0.6
+NEAR = 24  # mean levels between two patches that are worth a closer look
 SLIDE = 4  # pixels by which rounding moves a mark against its neighbour
 CHUNK = 32
 TRIES = 4
@@ -41,10 +42,7 @@ def at_one_scale(one: Image, other: Image) -> tuple[Sheet, Sheet]:
     factors = min(1, ratio), min(1, 1 / ratio)
     areas = [image.size / 3 * f**2 for image, f in zip((one, other), factors, strict=True)]
     shrink = min(ENLARGEMENT, math.sqrt(WORKING_PIXELS / max(min(areas), max(areas) / 4)))
-    return (
-        Sheet(raster.scaled(one, factors[0] * shrink)),
-        Sheet(raster.scaled(other, factors[1] * shrink)),
-    )
+    return raster.in_parallel(Sheet, (one, factors[0] * shrink), (other, factors[1] * shrink))
 
 
 def align(one: Sheet, other: Sheet) -> tuple[Side, Side]:
@@ -68,10 +66,10 @@ def align(one: Sheet, other: Sheet) -> tuple[Side, Side]:
 def _scale_between(one: Image, other: Image) -> float:
     by_size: float = min(other.shape[:2]) / min(one.shape[:2])
     factors = [min(1, math.sqrt(3 * SURVEY_PIXELS / image.size)) for image in (one, other)]
-    reduced = raster.scaled(one, factors[0]), raster.scaled(other, factors[1])
+    reduced = raster.in_parallel(raster.scaled, (one, factors[0]), (other, factors[1]))
     # On a sparse screen, the few words may fall apart differently at one gap and not at another.
     for gap in SURVEY_GAPS:
-        if agreed := _agreed_ratio(*(Sheet(image, gap) for image in reduced)):
+        if agreed := _agreed_ratio(*raster.in_parallel(Sheet, *((i, 1, gap) for i in reduced))):
             ratio = agreed * factors[0] / factors[1]
             return by_size if abs(ratio / by_size - 1) < 0.015 else ratio
     return by_size
@@ -100,8 +98,9 @@ def _agreed_ratio(first: Sheet, second: Sheet) -> float | None:
 def _keep_in_place(side: Side, other: Sheet) -> None:
     for mark in side.sheet.marks:
         area = mark.grown(1).intersection(side.sheet.bounds).intersection(other.bounds)
-        patches = (raster.crop(sheet.shades, area) for sheet in (side.sheet, other))
-        if area.area and same_shape(*patches):
+        here, there = (raster.crop(sheet.shades, area) for sheet in (side.sheet, other))
+        near = area.area and cv2.norm(here, there, cv2.NORM_L1) < NEAR * area.area
+        if near and same_shape(here, there):
             side.found[mark] = mark.intersection(other.bounds)
 
 
@@ -156,10 +155,13 @@ def _seek_beside_neighbours(side: Side, opposite: Side) -> None:
     pairs = {twin: mark for mark, twin in opposite.found.items()} | side.found
     known = np.array([(*mark, *twin) for mark, twin in pairs.items()]).reshape(-1, 8)
     other = opposite.sheet
-    for mark in side.lost[: 4 * MAX_STRAYS]:
+    lost = side.lost
+    mostly_lost = len(lost) > max(MAX_STRAYS / 2, len(side.found))
+    tries = 1 if mostly_lost else TRIES
+    for mark in lost[: 4 * MAX_STRAYS]:
         across = np.maximum(0, np.maximum(known[:, 0] - mark.right, mark.left - known[:, 2]))
         down = np.abs(known[:, 1] + known[:, 3] - mark.top - mark.bottom)
-        near = known[np.argsort(across + 2 * down, kind="stable")[:TRIES]]
+        near = known[np.argsort(across + 2 * down, kind="stable")[:tries]]
         places = [(mark.left + int(n[4] - n[0]), mark.top + int(n[5] - n[1])) for n in near]
         places += [
             (mark.left + other.bounds.right - side.sheet.bounds.right, y) for _, y in places[:1]
@@ -190,6 +192,9 @@ def _seek_among_strays(side: Side, opposite: Side) -> None:
 def _trace(one: Sheet, mark: Rect, other: Sheet, x: int, y: int) -> Rect | None:
     """Follows a mark from about this corner, a little at a time, as letter spacing drifts."""
     x, y = x - mark.left, y - mark.top
+    blank = not raster.crop(other.edges, raster.shifted(mark, x, y).grown(SLIDE)).any()
+    if blank and np.ptp(raster.crop(one.shades, mark)) > 2 * EDGE:
+        return None
     count = max(1, round(mark.width / max(CHUNK, mark.height)))
     pieces = []
     for place in range(count):

@@ -23,8 +23,8 @@ def measure(expected: Screen, actual: Screen) -> tuple[float, float]:
     counted = [expected.counted(sizes[0]), actual.counted(sizes[1])]
     if expected.bounds == actual.bounds:
         counted = [counted[0] & counted[1]] * 2
-    one = raster.resized(expected.image, sizes[0]), counted[0]
-    other = raster.resized(actual.image, sizes[1]), counted[1]
+    one = _reduced(expected.image, sizes[0]), counted[0]
+    other = _reduced(actual.image, sizes[1]), counted[1]
     return _shared_colours(one, other), _shared_features(one, other)
 
 
@@ -32,6 +32,11 @@ def _reduced_size(screen: Screen) -> tuple[int, int]:
     factor = math.sqrt(PIXELS / screen.bounds.area)
     width, height = (int(np.clip(round(side * factor), *SIDES)) for side in screen.bounds[2:])
     return width, height
+
+
+def _reduced(image: Image, size: tuple[int, int]) -> Image:
+    """Sampled, which is several times quicker than averaged, and enough for a percentage."""
+    return np.asarray(cv2.resize(image, size))
 
 
 def _shared_colours(*views: tuple[Image, Image]) -> float:

@@ -1,8 +1,5 @@
 """Cuts a picture into marks: the words, icons and illustrations that a layout moves about."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -19,38 +16,29 @@ THUMBNAIL = (16, 8)
 WITHIN_WORDS = 0.07  # the gap that is bridged on each side of a glyph, as a share of its height
 
 
-@dataclass(frozen=True)
 class Sheet:
-    """A picture at the size at which it is examined."""
+    """A picture at the size at which it is examined, and its marks."""
 
-    image: Image
-    gap: float = WITHIN_WORDS
+    def __init__(self, image: Image, factor: float = 1, gap: float = WITHIN_WORDS) -> None:
+        self.image = raster.scaled(image, factor)
+        self.bounds = Rect(0, 0, self.image.shape[1], self.image.shape[0])
+        sharp = raster.grey(self.image)
+        # Softened, since two densities never draw an edge equally sharp.
+        self.shades: Image = np.asarray(cv2.GaussianBlur(sharp, (3, 3), 0.7))
+        self.edges = raster.above(raster.contrast(sharp), EDGE)
+        upright = _rules(np.asarray(cv2.transpose(self.edges)))
+        self.rules: Image = _rules(self.edges) | np.asarray(cv2.transpose(upright), np.uint8)
+        self.marks = self._find_marks(gap)
+        self.boxes = np.array(self.marks, np.int64).reshape(-1, 4)
+        self.looks = self._describe_marks()
 
-    @property
-    def bounds(self) -> Rect:
-        return Rect(0, 0, self.image.shape[1], self.image.shape[0])
-
-    @cached_property
-    def shades(self) -> Image:
-        """Softened, since two densities never draw an edge equally sharp."""
-        return np.asarray(cv2.GaussianBlur(raster.grey(self.image), (3, 3), 0.7))
-
-    @cached_property
-    def edges(self) -> Image:
-        return raster.above(raster.contrast(raster.grey(self.image)), EDGE)
-
-    @cached_property
-    def rules(self) -> Image:
-        return _rules(self.edges, RULE, 1) | _rules(self.edges, 1, RULE)
-
-    @cached_property
-    def marks(self) -> list[Rect]:
+    def _find_marks(self, gap: float) -> list[Rect]:
         """In reading order."""
         ink = self.edges & ~self.rules
         joined = np.zeros_like(ink)
         for glyph in _largest(raster.blobs(ink), MAX_GLYPHS):
             if glyph.height < RULE // 2:
-                reach = int(self.gap * glyph.height)
+                reach = int(gap * glyph.height)
                 widened = Rect(glyph.left - reach, glyph.top, glyph.right + reach, glyph.bottom)
                 raster.crop(joined, widened)[:] = 255
         marks = []
@@ -60,12 +48,7 @@ class Sheet:
                 marks.append(raster.shifted(Rect(x, y, x + width, y + height), *box[:2]))
         return sorted(marks, key=lambda mark: (mark.top, mark.left))
 
-    @cached_property
-    def boxes(self) -> NDArray[np.int64]:
-        return np.array(self.marks, np.int64).reshape(-1, 4)
-
-    @cached_property
-    def looks(self) -> NDArray[np.float32]:
+    def _describe_marks(self) -> NDArray[np.float32]:
         """A unit vector for each mark, whatever its size and colours."""
         looks = np.zeros((len(self.marks), THUMBNAIL[0] * THUMBNAIL[1]), np.float32)
         for look, mark in zip(looks, self.marks, strict=True):
@@ -98,10 +81,13 @@ def resemblance(one: Sheet, other: Sheet) -> NDArray[np.float32]:
     return np.asarray(np.abs(products) * same_shape, np.float32)
 
 
-def _rules(edges: Image, width: int, height: int) -> Image:
-    """Long straight edges. Averaging finds them in a time that does not grow with their length."""
-    middles = raster.above(np.asarray(cv2.blur(edges, (width | 1, height | 1))), 254)
-    return raster.above(np.asarray(cv2.blur(middles, (width | 1, height | 1))), 0)
+def _rules(edges: Image) -> Image:
+    """Long level edges. Few rows have enough ink to hold one, and only those are examined."""
+    rules = np.zeros_like(edges)
+    rows = np.flatnonzero(cv2.reduce(edges, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) >= 255 * RULE)
+    if len(rows):
+        rules[rows] = raster.opened(edges[rows], RULE, 1)
+    return rules
 
 
 def _largest(boxes: list[Rect], count: int) -> list[Rect]:

@@ -58,11 +58,12 @@ def _touched(expected: Screen, actual: Screen) -> Iterator[Rect]:
     """The only areas that need a closer look."""
     for top in range(0, actual.bounds.height, BAND):
         band = slice(top, top + BAND)
+        if cv2.norm(expected.image[band], actual.image[band], cv2.NORM_INF) <= CLEAN_PATCH:
+            continue
         gaps = np.asarray(cv2.absdiff(expected.image[band], actual.image[band]))
         channels = raster.above(np.asarray(gaps.reshape(len(gaps), -1), np.uint8), CLEAN_PATCH)
         x, y, width, height = cv2.boundingRect(channels)
-        if width:
-            yield Rect(x // 3, top + y, (x + width + 2) // 3, top + y + height)
+        yield Rect(x // 3, top + y, (x + width + 2) // 3, top + y + height)
 
 
 def _is_noisy(one: Image, other: Image) -> bool:

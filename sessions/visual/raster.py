@@ -1,5 +1,9 @@
 """Small operations on pictures, which every way of comparing needs."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +14,16 @@ from devices.control.interfaces import Image
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 Colour = NDArray[np.int16]
+T = TypeVar("T")
+
+
+def in_parallel(
+    work: Callable[..., T], one: tuple[Any, ...], other: tuple[Any, ...]
+) -> tuple[T, T]:
+    """OpenCV lets other threads run while it works."""
+    with ThreadPoolExecutor(1) as pool:
+        second = pool.submit(work, *other)
+        return work(*one), second.result()
 
 
 def crop(image: Image, area: Rect) -> Image:
