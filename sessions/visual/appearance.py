@@ -163,13 +163,20 @@ def _is_clipped(old: Look, new: Look) -> bool:
         if sliced and same_width and type_size * old.scale / new.scale < 0.85:
             return True
     shorter = new.text_length / new.scale < 0.95 * old.text_length / old.scale - EDGE_DP / 2
+    # A few lost pixels could be rounding, unless it had room to spare and now meets the edge.
+    had_room = old.image.shape[1] - old.extent.right > EDGE_DP * old.scale
+    lost_dp = old.extent.width / old.scale - new.extent.width / new.scale
+    grazed = had_room and width - new.extent.right <= 2 * new.scale and lost_dp > EDGE_DP / 2
     shrunk = abs(new.text_length / old.text_length / type_size - 1) < 0.08
     wrapped = new.extent.height / new.scale > old.extent.height / old.scale + EDGE_DP
     # An ellipsis stops up to a letter short of the edge.
     at_the_edge = width - new.extent.right <= max(EDGE_DP * new.scale, new.line_height)
     if wrapped:
         return narrower and new.text_length / type_size < 0.75 * old.text_length
-    return narrower and shorter and at_the_edge and not shrunk
+    one_line = new.extent.height < 1.5 * new.line_height
+    kept_size = abs(type_size * old.scale / new.scale - 1) < 0.1
+    slightly = grazed and one_line and kept_size
+    return narrower and (slightly or (shorter and at_the_edge and not shrunk))
 
 
 def _boxes(nodes: list[Node]) -> NDArray[np.int64]:

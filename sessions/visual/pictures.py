@@ -71,6 +71,29 @@ class View:
             and not self.side.sheet.is_outline(mark)
         ]
 
+    @cached_property
+    def guides(self) -> list[tuple[Rect, Rect]]:
+        """The longest run of landmarks that keeps its order, and so has no word taken for a twin."""
+        pairs = sorted(self.landmarks, key=lambda pair: (pair[0].top, pair[0].left))
+        levels = np.array([twin.centre.y for _, twin in pairs])
+        own_levels = np.array([mark.centre.y for mark, _ in pairs])
+        lengths, previous = np.ones(len(pairs), int), np.full(len(pairs), -1)
+        for place in range(1, len(pairs)):
+            falls, own_falls = (
+                levels[place] - levels[:place],
+                own_levels[place] - own_levels[:place],
+            )
+            # Lines join when a paragraph widens, but rows that are well apart never do.
+            in_order = (falls > LINE / 2) | ((falls > -LINE / 2) & (own_falls < ROW / 3))
+            if in_order.any():
+                previous[place] = (lengths[:place] * in_order).argmax()
+                lengths[place] += lengths[previous[place]]
+        run, place = [], int(lengths.argmax()) if pairs else -1
+        while place >= 0:
+            run.append(pairs[place])
+            place = previous[place]
+        return run
+
 
 def changed_pictures(expected: Screen, actual: Screen) -> list[Region]:
     sides = align(*at_one_scale(expected.image, actual.image))
@@ -111,7 +134,7 @@ def _unexplained(view: View, other: View) -> list[Rect]:
 
 def _due(mark: Rect, view: View, other: View) -> Rect:
     """Where it would be on the other, had it kept its distance from what comes before it."""
-    earlier = [pair for pair in view.landmarks if pair[0].top <= mark.centre.y]
+    earlier = [pair for pair in view.guides if pair[0].top <= mark.centre.y]
     if not earlier:
         return raster.shifted(mark, 0, other.content.top - view.content.top)
     anchor, twin = min(
@@ -138,7 +161,7 @@ def _out_of_sight(mark: Rect, view: View, other: View) -> bool:
         if raster.crop(other.side.sheet.edges, cut).any():
             return True
     floor = room.bottom
-    for near, twin in view.landmarks:
+    for near, twin in view.guides:
         if near.top >= mark.bottom:
             if abs((own.bottom - near.bottom) - (room.bottom - twin.bottom)) > LINE:
                 return False  # what follows it is in sight, and is no bar fixed to the bottom

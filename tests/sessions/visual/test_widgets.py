@@ -98,9 +98,10 @@ def test_colours_are_compared(colours):
     assert findings(laid_out(text(200, "Sync")), after) == ["“Sync” has changed colour."]
 
 
-def test_a_label_that_does_not_fit_is_cut_off():
+@pytest.mark.parametrize("width", [170, 232])
+def test_a_label_that_does_not_fit_is_cut_off(width):
     label = "Back up every note automatically"
-    after = laid_out(text(200, label, width=170), size=SMALL)
+    after = laid_out(text(200, label, width=width), size=SMALL)
     assert findings(laid_out(text(200, label)), after) == [f"“{label}” is cut off."]
 
 
