@@ -41,7 +41,7 @@ class Link:
         self.name = name
         self._server = server
         self._serial = serial
-        self._lost = False
+        self._lost: DeviceError | None = None  # how, until it answers again
         self.transcript: list[tuple[str, Result]] | None = None  # kept only when asked for
 
     @property
@@ -64,11 +64,11 @@ class Link:
             with blaming(self.name, timeout), connection.conn:
                 connection.conn.settimeout(timeout)
                 connection.request(service)
-                self._lost = False
+                self._lost = None
                 yield connection
-        except SilenceError:
-            self._lost = True
-            raise
+        except SilenceError as error:
+            self._lost = self._lost or error
+            raise SilenceError(str(self._lost)) from error
 
     def connect(self, service: str, timeout: float = TIMEOUT_SECONDS) -> socket.socket:
         """A stream that outlasts the call. Closing it, and its errors, are the caller's."""
@@ -120,10 +120,9 @@ class Link:
                 raise
             except DeviceError as error:
                 if time.monotonic() > deadline:
-                    self._lost = True
-                    raise DeviceError(
-                        f"{self.name} is disconnected (adb says: {error.__cause__})."
-                    ) from error
+                    cause = f"{self.name} is disconnected (adb says: {error.__cause__})."
+                    self._lost = DeviceError(cause)
+                    raise self._lost from error
                 time.sleep(0.1)
 
     def _switched(self, timeout: float) -> Connection:

@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -137,3 +138,17 @@ def test_an_app_that_forbids_screenshots_is_black_but_still_has_widgets(simulate
         snapshot = look(device)
     assert is_black(snapshot.image)
     assert "Sign in" in [node.text for node in snapshot.hierarchy.nodes]
+
+
+def test_a_truncated_dump_loses_the_widgets_but_not_the_screenshot(simulated, monkeypatch):
+    device = simulated("api=19")
+    run_all = device.link.run_all
+
+    def truncating(commands, **options):
+        result = run_all(commands, **options)
+        return replace(result, stdout=result.stdout.replace(b"</node>", b""))
+
+    monkeypatch.setattr(device.link, "run_all", truncating)
+    snapshot = look(device)
+    assert "not well-formed" in snapshot.hierarchy_problem
+    assert snapshot.image.std() > 0

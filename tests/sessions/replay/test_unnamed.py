@@ -2,9 +2,13 @@
 
 import pytest
 
+from devices.control.interfaces import Snapshot
 from sessions.log.conditions import OpenLink
 from sessions.recording.messages import Pointed
+from sessions.replay.quarry import Quarry
+from sessions.replay.unnamed import is_in_empty_web_view
 from tests.support.notes import PHONE, recording, replay, titles
+from tests.support.screens import node, screen
 
 pytestmark = pytest.mark.usefixtures("farm")
 
@@ -18,3 +22,13 @@ def test_a_screen_with_no_hierarchy_is_replayed_by_picture_and_marked_less_sure(
     step = replay(hand.session, "sim:api=30,size=720x1280,dpi=280").steps.last()
     assert step.record.after.window.activity.endswith("SignInActivity")
     assert 0 < step.record.decision.confidence < 0.9
+
+
+def test_a_web_view_that_gives_no_children_here_is_left_to_the_picture():
+    link = node("android.view.View", (0, 0, 100, 40), text="Terms", clickable=True)
+    whole, empty = (
+        screen(node("android.webkit.WebView", (0, 0, 400, 800), *inside)) for inside in ([link], [])
+    )
+    quarry = Quarry(None, whole, whole.nodes[-1])
+    assert is_in_empty_web_view(quarry, Snapshot(None, None, empty))
+    assert not is_in_empty_web_view(quarry, Snapshot(None, None, whole))
