@@ -26,8 +26,10 @@ class Sheet:
         # Softened, since two densities never draw an edge equally sharp.
         self.shades: Image = np.asarray(cv2.GaussianBlur(sharp, (3, 3), 0.7))
         self.edges = raster.above(raster.contrast(sharp), EDGE)
-        upright = _rules(np.asarray(cv2.transpose(self.edges)))
-        self.rules: Image = _rules(self.edges) | np.asarray(cv2.transpose(upright), np.uint8)
+        # Letters can run into one long edge too, but a rule keeps its shade along its length.
+        level = _rules(self.edges & _steady(sharp, (1, 3)))
+        upright = _rules(np.asarray(cv2.transpose(self.edges & _steady(sharp, (3, 1)))))
+        self.rules: Image = level | np.asarray(cv2.transpose(upright), np.uint8)
         self.marks = self._find_marks(gap)
         self.boxes = np.array(self.marks, np.int64).reshape(-1, 4)
         self.looks = self._describe_marks()
@@ -65,7 +67,7 @@ class Sheet:
         return mark.width < RULE and self._touches_a_rule(mark)
 
     def _touches_a_rule(self, mark: Rect) -> bool:
-        return bool(raster.crop(self.rules, mark.grown(1)).any())
+        return bool(raster.crop(self.rules, mark.grown(2)).any())
 
 
 def resemblance(one: Sheet, other: Sheet) -> NDArray[np.float32]:
@@ -79,6 +81,11 @@ def resemblance(one: Sheet, other: Sheet) -> NDArray[np.float32]:
     # OpenCV multiplies on this thread; NumPy's pool would spin on every core afterwards.
     products = cv2.gemm(one.looks, other.looks, 1, np.empty(0), 0, flags=cv2.GEMM_2_T)
     return np.asarray(np.abs(products) * same_shape, np.float32)
+
+
+def _steady(shades: Image, reach: tuple[int, int]) -> Image:
+    change = cv2.morphologyEx(shades, cv2.MORPH_GRADIENT, np.ones(reach, np.uint8))
+    return ~raster.above(np.asarray(change), EDGE)
 
 
 def _rules(edges: Image) -> Image:
