@@ -73,7 +73,7 @@ class View:
 
     @cached_property
     def guides(self) -> list[tuple[Rect, Rect]]:
-        """The longest run of landmarks that keeps its order, and so has no word taken for a twin."""
+        """The longest run of landmarks that keeps its order: no word in it is mistaken."""
         pairs = sorted(self.landmarks, key=lambda pair: (pair[0].top, pair[0].left))
         levels = np.array([twin.centre.y for _, twin in pairs])
         own_levels = np.array([mark.centre.y for mark, _ in pairs])
