@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image as Pillow
 from PIL import UnidentifiedImageError
@@ -11,6 +10,7 @@ from devices.android.hierarchy import MAX_BYTES, Hierarchy, parse_hierarchy
 from devices.control.interfaces import Image
 from devices.errors import BadInputError
 from devices.files import read_text
+from sessions.visual.png import decode_png
 
 MAX_MEGAPIXELS = 50
 
@@ -31,19 +31,16 @@ def read_image(path: Path) -> Image:
                 raise BadInputError(f"{path} is past the limit of {MAX_MEGAPIXELS} megapixels.")
             if picture.format != "PNG":
                 return np.ascontiguousarray(np.asarray(picture.convert("RGB"))[:, :, ::-1])
-            picture.verify()  # or libpng would print its own complaint about a damaged file
-        # OpenCV decodes straight into our channel order, and lets other threads run meanwhile.
-        flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-        image = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-        if image is None:
+            picture.verify()
+        if (image := decode_png(path.read_bytes())) is None:
             raise BadInputError(f"Cannot read {path}: the picture is damaged.")
-        return np.asarray(image)
+        return image
     except UnidentifiedImageError as error:
         raise BadInputError(
             f"{path} is not a PNG, JPEG, WebP or BMP picture. A screenshot saved through "
             "`adb shell` or PowerShell's > is corrupted on the way: use `adb pull`."
         ) from error
-    except (OSError, SyntaxError, ValueError, IndexError, cv2.error) as error:
+    except (OSError, SyntaxError, ValueError, IndexError) as error:
         raise BadInputError(
             f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}."
         ) from error

@@ -11,6 +11,7 @@ from devices.android.hierarchy import Hierarchy, parse_hierarchy
 from devices.control.interfaces import Image, Snapshot
 from sessions.log import blobs, redaction
 from sessions.log.events import Digest, Observation
+from sessions.visual.png import decode_png
 from sessions.visual.screen import Screen
 
 THUMBNAIL_SIDE = 480
@@ -85,4 +86,6 @@ def _parsed(digest: Digest) -> Hierarchy:
 
 @lru_cache(maxsize=4)
 def _decoded(digest: Digest) -> Image:
-    return np.asarray(cv2.imdecode(np.frombuffer(blobs.get(digest), np.uint8), cv2.IMREAD_COLOR))
+    if (image := decode_png(blobs.get(digest))) is None:
+        raise blobs.MissingBlobError(f"The stored screenshot {digest[:12]} is damaged.")
+    return image

@@ -11,6 +11,7 @@ from sessions.log.steps import StepRecord
 from sessions.loop.stage import Stage
 from sessions.replay.script import Script
 from sessions.replay.seeking import GRACE_SECONDS, PATIENCE_SECONDS, Seeker
+from sessions.visual import likeness
 from sessions.visual.comparison import compare
 from sessions.visual.results import Comparison
 
@@ -52,7 +53,7 @@ class Judge:
             now = screens.screen_of(stage.scribe.stored(snapshot), snapshot.image)
             if permissions.is_prompting(was.hierarchy) or permissions.is_prompting(now.hierarchy):
                 reason = "A permission prompt is Android's own, and differs with the API level."
-                comparison = Comparison("incomparable", reason, histogram=0, features=0)
+                comparison = Comparison("incomparable", reason, (), *likeness.measure(was, now))
             else:
                 comparison = compare(was, now, stage.run.started.threshold)
             yield ScreensCompared(step, expected, comparison)

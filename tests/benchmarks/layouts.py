@@ -35,7 +35,10 @@ def run(name, source):
     for target, replayed in runs:
         group = "version 2" if target == "version 2" else "other profiles"
         counts[group, "replays"] += 1
-        for recorded, step in zip(hand.session.steps.all(), replayed.steps.all(), strict=True):
+        if replayed.reason:
+            counts[group, "failed"] += 1
+            lines.append(f"{name} {source} → {target}: failed. {replayed.reason}")
+        for recorded, step in zip(hand.session.steps.all(), replayed.steps.all(), strict=False):
             wrong = not aimed_alike(recorded, step, revised=group == "version 2")
             counts.update([(group, step.verdict), *[(group, "wrong taps")] * wrong])
             counts.update(
