@@ -56,12 +56,14 @@ class Simulated:
     def open(self, name: str) -> Iterator[Device]:
         spec = self._spec(name)
         assert spec
-        server, instance = self._take(name, spec)
+        instance = self._take(name, spec)
         try:
             with instance.booting:
                 instance.address = instance.address or _address_of(instance, name)
-                if server.states().get(instance.address) != "device":
-                    server.connect(instance.address)
+                try:
+                    server = self._connected_to(instance.address)
+                except DeviceError:  # adb itself can die just after a disconnect
+                    server = self._connected_to(instance.address)
             device = Device(server.link(instance.address, name), placeholder(self._home))
             instance.identity = device.identity
             yield device
@@ -84,16 +86,25 @@ class Simulated:
         text = name if name.lower().startswith(PREFIX) else self._declared().get(name)
         return parse_spec(text) if text else None
 
-    def _take(self, name: str, spec: Spec) -> tuple[PrivateServer, Instance]:
+    def _take(self, name: str, spec: Spec) -> Instance:
         with self._lock:
             instance = self._instances.pop((name, spec), None)
             if instance is None or instance.process.poll() is not None:
                 instance = Instance(start_simulator(spec))
             self._instances[name, spec] = instance
-            if self._server is None or not self._server.is_running():
-                self._server = PrivateServer(self._home / "adb")
             instance.users += 1
-            return self._server, instance
+            return instance
+
+    def _connected_to(self, address: str) -> PrivateServer:
+        with self._lock:
+            if self._server is None or not self._server.is_running():
+                if self._server:
+                    self._server.stop()
+                self._server = PrivateServer(self._home / "adb")
+            server = self._server
+        if server.states().get(address) != "device":
+            server.connect(address)
+        return server
 
     def _stop(self, key: tuple[str, Spec]) -> None:
         instance = self._instances.pop(key)

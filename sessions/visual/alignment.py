@@ -21,6 +21,7 @@ NEAR = 24  # mean levels between two patches that are worth a closer look
 SLIDE = 4  # pixels by which rounding moves a mark against its neighbour
 CHUNK = 32
 TRIES = 4
+MAX_IN_VAIN = 12  # by then the screens differ, or the rest is scrolled out of sight
 MAX_STRAYS = 60
 
 
@@ -176,10 +177,12 @@ def _seek_beside_neighbours(side: Side, opposite: Side) -> None:
 
 def _seek_among_strays(side: Side, opposite: Side) -> None:
     """A word that has wrapped onto another line has left its neighbours behind."""
-    strays = opposite.lost
+    strays, in_vain = opposite.lost, 0
     for mark in side.lost:
+        if max(mark.width, mark.height) < CHUNK / 2:
+            continue
         for stray in sorted(strays, key=lambda stray: abs(stray.top - mark.top))[: 3 * TRIES]:
-            if max(mark.width, mark.height) < CHUNK / 2 or stray.height > 2 * mark.height:
+            if stray.height > 2 * mark.height:
                 continue
             y = stray.centre.y - mark.height // 2
             starts = stray.left, stray.right - mark.width
@@ -187,6 +190,9 @@ def _seek_among_strays(side: Side, opposite: Side) -> None:
             if twin := next(filter(None, twins), None):
                 side.found[mark] = twin
                 break
+        else:
+            if (in_vain := in_vain + 1) == MAX_IN_VAIN:
+                return
 
 
 def _trace(one: Sheet, mark: Rect, other: Sheet, x: int, y: int) -> Rect | None:

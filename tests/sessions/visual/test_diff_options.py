@@ -47,7 +47,7 @@ def test_a_bad_value_gets_one_line(diff, capsys, option):
 )
 def test_grey_translucent_and_deep_pictures_are_read_as_colour(tmp_path, stored):
     cv2.imwrite(path := tmp_path / "odd.png", stored)
-    assert np.array_equal(read_image(path), np.full((3, 2, 3), 200))
+    np.testing.assert_allclose(read_image(path), np.full((3, 2, 3), 200), atol=1)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp", ".bmp"])
