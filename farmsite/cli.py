@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 
 from devices.errors import BadInputError, TapdeckError
 from farmsite.commands.output import Exit
@@ -17,6 +18,12 @@ COMMANDS = {
     "doctor": "Try every capability on a device, and say how to mend what fails.",
     "sessions": "List recordings and replays.",
     "replay": "Replay a session on freshly cleaned devices.",
+    "minimize": "Shrink a crashing session to the fewest steps that give the same crash.",
+    "bisect": "Find the first build or device on which a session goes wrong.",
+    "mapping": "Restore the names in a build's crashes with its R8 or ProGuard mapping.",
+    "export": "Write a session as a bundle, a page, a Maestro flow, a pytest or a Monkey script.",
+    "import": "Read a bundle.",
+    "verify": "Check the log, its projections and the stored files.",
     "locate": "Find tapped widgets again in another hierarchy dump.",
     "diff": "Compare two screenshots.",
     "crashes": "List the crashes in log files.",
@@ -53,7 +60,7 @@ def _run(arguments: list[str]) -> int:
     name = parser.parse_args(arguments[:1]).command
     if name not in FILE_COMMANDS:
         import_module("farmsite.startup").load_django()
-    command = import_module(f"farmsite.commands.{name}")
+    command = import_module(f"farmsite.commands.{name}{'_' * iskeyword(name)}")
     command.add_arguments(parsers[name])
     options = parser.parse_args(arguments)
     if name not in FILE_COMMANDS:

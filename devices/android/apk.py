@@ -28,6 +28,7 @@ class Apk:
     split: str | None
     label: str
     version_name: str
+    version_code: int
     min_sdk: int
     launcher_activity: str | None
     abis: frozenset[str]
@@ -57,6 +58,7 @@ def read_apk(path: Path) -> Apk:
         min_sdk = str(apk.get_min_sdk_version() or "")
         facts = Apk(
             package=package,
+            version_code=_version_code(manifest.get(f"{_ANDROID}versionCode", "")),
             split=manifest.get("split"),
             label="" if manifest.get("split") else _label(apk),
             version_name=manifest.get(f"{_ANDROID}versionName", ""),
@@ -109,3 +111,8 @@ def _launcher(manifest: Any, package: str) -> str | None:
                 relative = name.startswith(".") or "." not in name
                 return f"{package}.{name.removeprefix('.')}" if relative else name
     return None
+
+
+def _version_code(written: str) -> int:
+    """Build tools write it in decimal or in hexadecimal. One that names a resource counts as 0."""
+    return int(written, 0) if re.fullmatch(r"[1-9]\d{0,9}|0x[\dA-Fa-f]{1,8}", written) else 0

@@ -24,6 +24,12 @@ class Profile(Struct, frozen=True):
     font_scale: float = 1.0
     dark: bool = False
 
+    @property
+    def key(self) -> str:
+        """Equal for profiles on which an app should look the very same."""
+        screen = f"{self.width}x{self.height}@{self.density}"
+        return f"{self.api} {screen} {self.locale} {self.font_scale:g} {self.dark:d}"
+
     def __str__(self) -> str:
         return f"API {self.api} · {self.width}×{self.height} · {self.density} dpi"
 

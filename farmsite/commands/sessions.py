@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> Exit:
     jobs.end_abandoned()
-    sessions = Session.objects.all()
+    sessions = Session.objects.listed()
     if options.json:
         print_json(
             [

@@ -6,12 +6,15 @@ from typing import Any, get_args
 import msgspec
 
 from devices.errors import BadInputError
-from sessions.log.events import AnyEvent, Event
+from sessions.log.events import AnySessionEvent, Event
+from sessions.log.review_events import AnyReviewEvent
+from sessions.log.search_events import AnySearchEvent
 
 Payload = dict[str, Any]
 
 EVENT_TYPES: dict[str, type[Event]] = {
-    kind.__struct_config__.tag: kind for kind in get_args(AnyEvent)
+    kind.__struct_config__.tag: kind
+    for kind in get_args(AnySessionEvent | AnySearchEvent | AnyReviewEvent)
 }
 # (type, version) → a function that gives the payload of the next version.
 UPCASTERS: dict[tuple[str, int], Callable[[Payload], Payload]] = {}

@@ -1,5 +1,6 @@
-"""Every kind of event. Tags and fields are the stored format: see docs/events.md."""
+"""The events of a session's own stream. Part of the stored format: see docs/events.md."""
 
+import hashlib
 from enum import StrEnum
 from typing import ClassVar, Literal
 from uuid import UUID
@@ -9,11 +10,12 @@ from msgspec import Struct
 from devices.android.geometry import Geometry, Rect
 from devices.android.vitals import Vitals
 from devices.control.interfaces import Profile, Window
-from sessions.log.actions import Action, Input, Target
+from sessions.log.actions import Action, Input
 from sessions.visual.results import Comparison
 
 Digest = str  # names a blob
 Mode = Literal["adaptive", "exact"]
+Kind = Literal["recording", "replay", "minimization", "trial"]
 Outcome = Literal["finished", "cancelled", "failed", "interrupted"]
 
 
@@ -39,6 +41,13 @@ class App(Struct, frozen=True):
     activity: str | None = None
     apks: tuple[Digest, ...] = ()  # empty when the app must already be on the device
     external_paths: tuple[str, ...] = ()
+    version_code: int = 0
+
+    @property
+    def build(self) -> str:
+        """Names this very build, whatever the order of its splits."""
+        parts = sorted(self.apks) or [self.package, self.version]
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]
 
 
 class Observation(Struct, frozen=True):
@@ -67,7 +76,7 @@ class Event(Struct, frozen=True):
 
 
 class SessionStarted(Event, frozen=True, tag="session_started"):
-    kind: Literal["recording", "replay"]
+    kind: Kind
     name: str
     device: str
     app: App
@@ -77,6 +86,9 @@ class SessionStarted(Event, frozen=True, tag="session_started"):
     bug_reports: bool = False  # whether to take one when the app crashes
     amendments: int = 0  # how many of the source's were in force
     threshold: float | None = None  # percent; see sessions.visual.comparison
+    baselines: int = 0  # how many of the source's reviews were in force
+    origin: UUID | None = None  # the session that this one was made from, if it is no replay
+    suite: UUID | None = None  # shared by replays that were asked for together
 
 
 class DeviceClaimed(Event, frozen=True, tag="device_claimed"):
@@ -160,6 +172,9 @@ class CrashDetected(StepEvent, frozen=True, tag="crash_detected"):
     message: str
     signature: str
     dump: Digest
+    frames: tuple[str, ...] = ()  # the innermost cause's come first
+    basis: tuple[str, ...] = ()  # what the signature was made from, in words
+    restored: Digest | None = None  # the dump with its names restored by a mapping
 
 
 class CrashSuspected(StepEvent, frozen=True, tag="crash_suspected"):
@@ -186,44 +201,11 @@ class VitalsMeasured(StepEvent, frozen=True, tag="vitals_measured"):
 class ScreensCompared(StepEvent, frozen=True, tag="screens_compared"):
     expected: Observation
     comparison: Comparison
+    change: str = ""  # equal for differences that look the same
+    against_baseline: bool = False
 
 
-class Amendment(Event, frozen=True):
-    """A reviewer's change to how a recording replays. It has a stream of its own for them."""
-
-    step: int
-
-
-class WidgetMended(Amendment, frozen=True, tag="widget_mended"):
-    """On a screen where the step diverged, this is the widget that it meant."""
-
-    screen: Observation
-    target: Target
-
-
-class StepDeleted(Amendment, frozen=True, tag="step_deleted"):
-    pass
-
-
-class StepMadeOptional(Amendment, frozen=True, tag="step_made_optional"):
-    pass
-
-
-class TextChanged(Amendment, frozen=True, tag="text_changed"):
-    text: str
-
-
-class RegionIgnored(Amendment, frozen=True, tag="region_ignored"):
-    """On the step's recorded screen, and on every other of the same activity and size."""
-
-    region: Rect
-
-
-class StepRestored(Amendment, frozen=True, tag="step_restored"):
-    """Takes back the step's earlier amendments."""
-
-
-AnyEvent = (
+AnySessionEvent = (
     SessionStarted
     | DeviceClaimed
     | AppPulled
@@ -243,10 +225,4 @@ AnyEvent = (
     | LifecycleObserved
     | VitalsMeasured
     | ScreensCompared
-    | WidgetMended
-    | StepDeleted
-    | StepMadeOptional
-    | TextChanged
-    | RegionIgnored
-    | StepRestored
 )

@@ -30,6 +30,8 @@ class StepRecord(Struct):
     vitals: Vitals | None = None
     expected: Observation | None = None
     comparison: Comparison | None = None
+    change: str = ""
+    against_baseline: bool = False
 
     def apply(self, event: events.StepEvent) -> None:
         match event:
@@ -63,6 +65,7 @@ class StepRecord(Struct):
                 self.vitals = event.vitals
             case events.ScreensCompared():
                 self.expected, self.comparison = event.expected, event.comparison
+                self.change, self.against_baseline = event.change, event.against_baseline
 
     @property
     def verdict(self) -> Verdict | None:

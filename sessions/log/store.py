@@ -1,7 +1,9 @@
 """Appends to streams, and reads them."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
@@ -12,11 +14,15 @@ from django.utils import timezone
 from devices.errors import TapdeckError
 from devices.leases import Grant
 from sessions.log import codec, projections
-from sessions.log.events import Amendment, Event
+from sessions.log.events import Event
 from sessions.models import StoredEvent
 
 # Sent with `stream` after a commit. Only a hint: other processes append too, and send nothing.
 appended = Signal()
+# Sent with `group` after the commit that made a crash group new or regressed.
+crash_surfaced = Signal()
+
+ATTEMPTS = 20
 
 
 class ConflictError(TapdeckError):
@@ -42,8 +48,8 @@ class Writer:
                 StoredEvent.objects.bulk_create(rows)
             except IntegrityError as error:
                 raise ConflictError("Someone else has written to this session.") from error
-            if not isinstance(events[0], Amendment):  # those are few, and are read from the log
-                projections.project(self.stream, rows)
+            for group in projections.project(self.stream, rows):
+                transaction.on_commit(partial(crash_surfaced.send_robust, Writer, group=group))
             transaction.on_commit(lambda: appended.send(Writer, stream=self.stream), robust=True)
         self.position += len(rows)
 
@@ -59,6 +65,18 @@ class Writer:
             actor=self.actor,
             payload=payload,
         )
+
+
+def append_shared(stream: UUID, actor: str, *events: Event) -> None:
+    """For streams that anyone may add to: whoever loses a race goes after the winner."""
+    for _ in range(ATTEMPTS - 1):
+        with suppress(ConflictError):
+            return Writer(stream, actor, length(stream)).append(*events)
+    return Writer(stream, actor, length(stream)).append(*events)
+
+
+def length(stream: UUID) -> int:
+    return read(stream).values_list("position", flat=True).last() or 0
 
 
 def read(stream: UUID, *, after: int = 0) -> QuerySet[StoredEvent]:

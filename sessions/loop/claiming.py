@@ -27,7 +27,7 @@ def cleaned_device(run: Run) -> Iterator[Rig]:
         _lease(run, device),
         tempfile.TemporaryDirectory(prefix="tapdeck-") as folder,
     ):
-        run.writer.append(DeviceClaimed(device.identity, device.model, device.profile))
+        run.writer.append(DeviceClaimed(device.identity, device.model, profile := device.profile))
         apks = builds.unpack(app, Path(folder))
         if not apks:
             app = _installed(run, device, Path(folder))
@@ -37,7 +37,7 @@ def cleaned_device(run: Run) -> Iterator[Rig]:
             device.channels.fast(),
         ):
             run.writer.append(DeviceCleaned(tuple(done)))
-            yield Rig(device, conditions, app)
+            yield Rig(device, conditions, app, profile)
 
 
 @contextmanager

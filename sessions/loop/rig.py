@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from devices.android.geometry import Geometry
 from devices.control.conditions import Conditions
 from devices.control.device import Device
-from devices.control.interfaces import InputChannel
+from devices.control.interfaces import InputChannel, Profile
 from sessions.log import actions, blobs, conditions
 from sessions.log.conditions import Condition
 from sessions.log.events import App
@@ -18,6 +18,7 @@ class Rig:
     device: Device
     conditions: Conditions
     app: App
+    profile: Profile  # as it was claimed; conditions may change the device's
 
     def send(self, move: Move, channel: InputChannel, geometry: Geometry) -> None:
         match action := move.action:

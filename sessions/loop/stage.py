@@ -61,6 +61,7 @@ class Stage:
         self.run = run
         self.device = rig.device
         self.app = rig.app
+        self.profile = rig.profile
         self.scribe = scribe
         self.log = LogWatch(tail, rig, scribe, bug_reports=run.started.bug_reports)
         self.step = 0  # the last one that was performed or abandoned

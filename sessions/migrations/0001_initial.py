@@ -9,6 +9,46 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="CrashGroup",
+            fields=[
+                ("signature", models.CharField(max_length=40, primary_key=True, serialize=False)),
+                ("package", models.TextField(default="")),
+                ("kind", models.CharField(default="", max_length=10)),
+                ("title", models.TextField(default="")),
+                ("message", models.TextField(default="")),
+                ("culprit", models.TextField(default="")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("regressed", "Regressed"),
+                            ("resolved", "Resolved"),
+                            ("ignored", "Ignored"),
+                        ],
+                        default="",
+                        max_length=20,
+                    ),
+                ),
+                ("assignee", models.CharField(default="", max_length=150)),
+                ("count", models.PositiveIntegerField(default=0)),
+                ("first_seen", models.DateTimeField(null=True)),
+                ("last_seen", models.DateTimeField(null=True)),
+                ("first_version", models.TextField(default="")),
+                ("last_version", models.TextField(default="")),
+            ],
+            options={
+                "ordering": ["-last_seen"],
+            },
+        ),
+        migrations.CreateModel(
+            name="DoomedBlob",
+            fields=[
+                ("digest", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("since", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 ("stream", models.UUIDField(primary_key=True, serialize=False)),
@@ -48,17 +88,25 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("recording", "Recording"), ("replay", "Replay")], max_length=20
+                        choices=[
+                            ("recording", "Recording"),
+                            ("replay", "Replay"),
+                            ("minimization", "Minimization"),
+                            ("trial", "Trial"),
+                        ],
+                        max_length=20,
                     ),
                 ),
                 ("name", models.TextField(db_index=True)),
                 ("actor", models.CharField(max_length=150)),
+                ("suite", models.UUIDField(db_index=True, null=True)),
                 ("mode", models.CharField(default="", max_length=20)),
                 ("app_data", models.JSONField()),
                 ("device", models.TextField()),
                 ("identity", models.TextField(default="")),
                 ("model", models.TextField(default="")),
                 ("profile_data", models.JSONField(null=True)),
+                ("profile_key", models.TextField(default="")),
                 ("cleaning", models.JSONField(default=list)),
                 ("channels", models.JSONField(default=dict)),
                 (
@@ -86,6 +134,16 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(db_index=True)),
                 ("ended_at", models.DateTimeField(null=True)),
                 (
+                    "origin",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="offshoots",
+                        to="test_sessions.session",
+                    ),
+                ),
+                (
                     "source",
                     models.ForeignKey(
                         db_constraint=False,
@@ -98,6 +156,109 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-started_at"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Occurrence",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "session",
+                        "step",
+                        "ordinal",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("step", models.PositiveIntegerField()),
+                ("ordinal", models.PositiveSmallIntegerField()),
+                ("at", models.DateTimeField()),
+                ("build", models.CharField(db_index=True, max_length=32)),
+                ("version_code", models.PositiveBigIntegerField()),
+                ("data", models.JSONField()),
+                (
+                    "group",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="occurrences",
+                        to="test_sessions.crashgroup",
+                    ),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="occurrences",
+                        to="test_sessions.session",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-at"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Comment",
+            fields=[
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("step", models.PositiveIntegerField()),
+                ("author", models.CharField(max_length=150)),
+                ("at", models.DateTimeField()),
+                ("text", models.TextField()),
+                ("spot_data", models.JSONField(null=True)),
+                ("resolved_by", models.CharField(default="", max_length=150)),
+                (
+                    "thread",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="replies",
+                        to="test_sessions.comment",
+                    ),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="comments",
+                        to="test_sessions.session",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["at"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Tag",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "session",
+                        "name",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(db_index=True, max_length=50)),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tags",
+                        to="test_sessions.session",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
@@ -120,6 +281,9 @@ class Migration(migrations.Migration):
                 ("explanation", models.TextField(default="")),
                 ("thumbnail", models.CharField(default="", max_length=64)),
                 ("memory_kb", models.PositiveBigIntegerField(null=True)),
+                ("change", models.CharField(default="", max_length=32)),
+                ("review", models.CharField(default="", max_length=20)),
+                ("reviewer", models.CharField(default="", max_length=150)),
                 ("data", models.JSONField(default=dict)),
                 (
                     "session",
@@ -132,6 +296,10 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["index"],
+                "indexes": [
+                    models.Index(fields=["verdict"], name="test_sessio_verdict_5db01d_idx"),
+                    models.Index(fields=["change"], name="test_sessio_change_f28e15_idx"),
+                ],
             },
         ),
     ]

@@ -51,7 +51,11 @@ def continue_recording(
     farm.catalogue().check(device)
     script = Script.of(source, up_to)
     started = SessionStarted(
-        "recording", _checked(name) or _unused_name(source.app), device, source.app
+        "recording",
+        _checked(name) or _unused_name(source.app),
+        device,
+        source.app,
+        origin=source.id,
     )
     run = Run(started, actor)
     Secrets(run.stream).replace(script.secrets)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from devices.android import permissions
 from devices.android.hierarchy import Hierarchy
 from sessions.log import screens
@@ -13,6 +15,7 @@ from sessions.replay.script import Script
 from sessions.replay.seeking import GRACE_SECONDS, PATIENCE_SECONDS, Seeker
 from sessions.visual import likeness
 from sessions.visual.comparison import compare
+from sessions.visual.fingerprint import fingerprint
 from sessions.visual.results import Comparison
 
 
@@ -21,6 +24,13 @@ class Judge:
         self.pending: StepRecord | None = None  # performed, and not yet compared
         self._stage = stage
         self._script = script
+        self._is_baseline = False
+
+    def expect(self, step: int, recorded: StepRecord) -> None:
+        """The step is about to be performed."""
+        baseline = self._script.baselines.screen(self._stage.profile, step)
+        self._is_baseline = baseline is not None
+        self.pending = replace(recorded, after=baseline or recorded.after)
 
     def await_outcome(self, seeker: Seeker) -> None:
         """This device may be slower than the recorded one, so give its screen time to fill in."""
@@ -47,6 +57,7 @@ class Judge:
         if stage.run.started.kind != "replay":
             return
         step, snapshot, expected = stage.step, stage.snapshot, recorded.after
+        is_baseline = self._is_baseline
 
         def compared() -> Iterator[Event]:
             was = screens.screen_of(expected, ignored=self._script.ignored_on(expected))
@@ -56,7 +67,8 @@ class Judge:
                 comparison = Comparison("incomparable", reason, (), *likeness.measure(was, now))
             else:
                 comparison = compare(was, now, stage.run.started.threshold)
-            yield ScreensCompared(step, expected, comparison)
+            change = fingerprint(was, now, comparison)
+            yield ScreensCompared(step, expected, comparison, change, is_baseline)
 
         stage.scribe.compose(compared)
 

@@ -89,7 +89,8 @@ class Replayer:
         self._keep_taps_apart(stage, move)
         if isinstance(move.action, TypeText) and move.action.secret:
             move = replace(move, secret_value=self._script.secrets[move.action.secret])
-        self._judge.pending, self._sent_at = line.recorded, time.monotonic()
+        self._judge.expect(self._index, line.recorded)
+        self._sent_at = time.monotonic()
         field = focused_field(stage.snapshot)
         yield move
         if field and isinstance(move.action, TypeText) and not self.halt:

@@ -1,6 +1,6 @@
 """What a replay works from: a recording's steps, with the amendments in force when it starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -11,6 +11,7 @@ from sessions.log.steps import StepRecord
 from sessions.models import Session
 from sessions.review import amendments
 from sessions.review.amendments import Amended
+from sessions.review.baselines import Baselines
 from sessions.secrets import Secrets
 
 
@@ -25,6 +26,7 @@ class Script:
     lines: list[Line]
     amendments: int
     secrets: dict[str, str]
+    baselines: Baselines = field(default_factory=Baselines)
 
     @classmethod
     def of(cls, recording: Session, up_to: int | None = None) -> "Script":
@@ -36,20 +38,15 @@ class Script:
         actions = (line.recorded.action for line in lines if not line.amended.deleted)
         names = {action.secret for action in actions if isinstance(action, TypeText)} - {""}
         store = Secrets(recording.id)
-        return cls(lines, count, {name: store.value(name) for name in sorted(names)})
-
-    def ignored_on(self, screen: Observation) -> tuple[Rect, ...]:
-        def is_alike(other: Observation | None) -> bool:
-            return other is not None and _kind(other) == _kind(screen)
-
-        drawn_on = (line for line in self.lines if line.amended.ignored)
-        return tuple(
-            r for line in drawn_on if is_alike(line.recorded.after) for r in line.amended.ignored
+        return cls(
+            lines,
+            count,
+            {name: store.value(name) for name in sorted(names)},
+            Baselines.of(recording.id),
         )
 
-
-def _kind(screen: Observation) -> object:
-    return screen.window.activity, screen.window.geometry
+    def ignored_on(self, screen: Observation) -> tuple[Rect, ...]:
+        return amendments.ignored_on(screen, (line.amended for line in self.lines))
 
 
 def _with_text(recorded: StepRecord, text: str | None) -> StepRecord:

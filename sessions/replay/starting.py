@@ -52,6 +52,7 @@ def start_replays(
             bug_reports=bug_reports,
             amendments=script.amendments,
             threshold=threshold,
+            baselines=script.baselines.position,
         )
         run = Run(started, actor)
         replays.append(run.start(partial(conduct, run, Replayer(script, mode))))

@@ -1,12 +1,13 @@
 """Changes to how a recording replays. The recording itself stays as it was made."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from uuid import UUID, uuid5
+from uuid import UUID
 
 from devices.android.geometry import Point, Rect
 from devices.errors import BadInputError
-from sessions.log import events, screens, store
+from sessions.log import events, review_events, screens, store, streams
 from sessions.log.actions import Expect, Target, Touch, TypeText
 from sessions.models import Session, Step
 from sessions.recording.targeting import words_at
@@ -20,8 +21,8 @@ class Amended:
     deleted: bool = False
     optional: bool = False
     text: str | None = None
-    mends: list[events.WidgetMended] = field(default_factory=list)  # the newest first
-    ignored: list[Rect] = field(default_factory=list)
+    mends: list[review_events.WidgetMended] = field(default_factory=list)  # the newest first
+    ignored: list[review_events.RegionIgnored] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return self != Amended()
@@ -30,35 +31,37 @@ class Amended:
 def read(recording: UUID) -> tuple[defaultdict[int, Amended], int]:
     """By step, and how many there have been."""
     steps: defaultdict[int, Amended] = defaultdict(Amended)
-    rows = list(store.read(_stream(recording)))
+    rows = list(store.read(streams.beside(recording, "amendments")))
     for row in rows:
         match event := row.event:
-            case events.WidgetMended():
+            case review_events.WidgetMended():
                 steps[event.step].mends.insert(0, event)
-            case events.StepDeleted():
+            case review_events.StepDeleted():
                 steps[event.step].deleted = True
-            case events.StepMadeOptional():
+            case review_events.StepMadeOptional():
                 steps[event.step].optional = True
-            case events.TextChanged():
+            case review_events.TextChanged():
                 steps[event.step].text = event.text
-            case events.RegionIgnored():
-                steps[event.step].ignored.append(event.region)
-            case events.StepRestored():
+            case review_events.RegionIgnored():
+                steps[event.step].ignored.append(event)
+            case review_events.StepRestored():
                 steps.pop(event.step, None)
     return steps, len(rows)
 
 
-def amend(recording: Session, amendment: events.Amendment, actor: str) -> None:
+def amend(recording: Session, amendment: review_events.Amendment, actor: str) -> None:
     step = recording.steps.filter(index=amendment.step).first()
     if step is None:
         raise BadInputError(f"“{recording.name}” has no step {amendment.step}.")
     action = step.record.action
-    if isinstance(amendment, events.StepDeleted | events.StepMadeOptional) and step.index == 1:
+    if (
+        isinstance(amendment, review_events.StepDeleted | review_events.StepMadeOptional)
+        and step.index == 1
+    ):
         raise BadInputError("Every replay starts by launching the app.")
-    if isinstance(amendment, events.TextChanged) and not has_text(action):
+    if isinstance(amendment, review_events.TextChanged) and not has_text(action):
         raise BadInputError("That step has no text to change. A secret's is never stored.")
-    stream = _stream(recording.id)
-    store.Writer(stream, actor, store.read(stream).count()).append(amendment)
+    store.append_shared(streams.beside(recording.id, "amendments"), actor, amendment)
 
 
 def has_text(action: object) -> bool:
@@ -79,7 +82,7 @@ def can_mend(step: Step) -> bool:
     )
 
 
-def mend_at(step: Step, point: Point) -> events.WidgetMended:
+def mend_at(step: Step, point: Point) -> review_events.WidgetMended:
     """`step` is a replay's, which diverged; `point` is on the screen at which it stopped."""
     screen = step.record.before
     if not (can_mend(step) and screen and (hierarchy := screens.hierarchy_of(screen))):
@@ -88,8 +91,17 @@ def mend_at(step: Step, point: Point) -> events.WidgetMended:
     node = words_at(hierarchy, point) if expects else touched_widget(hierarchy, point)
     if node is None or (isinstance(step.record.action, TypeText) and not node.editable):
         raise BadInputError("There is no widget there that this step could use.")
-    return events.WidgetMended(step.index, screen, Target.of(node))
+    return review_events.WidgetMended(step.index, screen, Target.of(node))
 
 
-def _stream(recording: UUID) -> UUID:
-    return uuid5(recording, "amendments")
+def ignore(step: Step, region: Rect) -> review_events.RegionIgnored:
+    """`region` is on the screen that the step was expected to show."""
+    if (screen := step.record.expected or step.record.after) is None:
+        raise BadInputError("This step has no screen to draw on.")
+    window = screen.window
+    return review_events.RegionIgnored(step.index, region, window.activity, window.geometry.size)
+
+
+def ignored_on(screen: events.Observation, steps: Iterable[Amended]) -> tuple[Rect, ...]:
+    kind = screen.window.activity, screen.window.geometry.size
+    return tuple(e.region for step in steps for e in step.ignored if (e.activity, e.size) == kind)

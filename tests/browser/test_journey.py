@@ -42,13 +42,13 @@ def test_record_replay_and_review(page, home):
 
         expect(page.locator("thead .badge")).to_have_text(["original", "changed", "crashed"])
         page.locator("td.changed a").click()
-        expect(page.locator("#step h2")).to_contain_text("Tap “Settings”")
+        expect(page.locator("#step > header h2")).to_contain_text("Tap “Settings”")
         expect(page.locator(".difference")).to_have_text(re.compile("Back up every.* is cut off"))
         expect(page.locator("rect.region")).to_have_count(2)
 
         page.get_by_role("link", name="All devices").click()
         page.locator("td.crashed a").click()
-        expect(page.locator("#step h2")).to_contain_text("Tap “Save”")
+        expect(page.locator("#step > header h2")).to_contain_text("Tap “Save”")
         expect(page.locator("pre mark").first).to_contain_text("Reminders.schedule")
         page.keyboard.press("ArrowLeft")
         expect(page).to_have_url(re.compile("/steps/14/$"))

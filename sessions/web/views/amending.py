@@ -10,11 +10,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from devices.android.geometry import Point, Rect
 from devices.errors import BadInputError
-from sessions.log import events
+from sessions.log import review_events
 from sessions.log.store import ConflictError
 from sessions.models import Session, Step
 from sessions.recording.messages import MAX_TEXT
 from sessions.review import amendments
+from sessions.web.access import testers_only
 from sessions.web.forms import ContinueForm
 
 DONE = {
@@ -32,25 +33,26 @@ class AmendmentForm(forms.Form):
     text = forms.CharField(required=False, strip=False, max_length=MAX_TEXT)
     place = forms.RegexField(r"^\d{1,5},\d{1,5}(,\d{1,5},\d{1,5})?$", required=False)
 
-    def amendment(self, step: Step) -> events.Amendment:
+    def amendment(self, step: Step) -> review_events.Amendment:
         data = self.cleaned_data
         match data["kind"], [int(number) for number in data["place"].split(",") if number]:
             case "mend", [x, y]:
                 return amendments.mend_at(step, Point(x, y))
             case "ignore", [_, _, _, _] as edges if Rect(*edges).area:
-                return events.RegionIgnored(step.index, Rect(*edges))
+                return amendments.ignore(step, Rect(*edges))
             case "text", _ if data["text"]:
-                return events.TextChanged(step.index, data["text"].replace("\r\n", "\n"))
+                return review_events.TextChanged(step.index, data["text"].replace("\r\n", "\n"))
             case "delete", _:
-                return events.StepDeleted(step.index)
+                return review_events.StepDeleted(step.index)
             case "optional", _:
-                return events.StepMadeOptional(step.index)
+                return review_events.StepMadeOptional(step.index)
             case "restore", _:
-                return events.StepRestored(step.index)
+                return review_events.StepRestored(step.index)
         raise BadInputError("That change needs a text, or a place on the screen.")
 
 
 @require_POST
+@testers_only
 def amend(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
     step = get_object_or_404(Step, session=session_id, index=index)
     recording = get_object_or_404(Session, id=step.session.source_id or session_id)
@@ -65,6 +67,7 @@ def amend(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@testers_only
 def go_on(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
     step = get_object_or_404(
         Step, session=session_id, index=index, session__kind=Session.Kind.RECORDING

@@ -8,6 +8,7 @@ from devices.android import scrcpy
 from devices.errors import TapdeckError
 from sessions import farm
 from sessions.demo import tours
+from sessions.web.access import testers_only
 
 
 @require_safe
@@ -20,12 +21,14 @@ def devices(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+@testers_only
 def add_simulated(request: HttpRequest) -> HttpResponse:
     tours.declare_devices()
     return redirect("devices")
 
 
 @require_POST
+@testers_only
 def set_up(request: HttpRequest) -> HttpResponse:
     try:
         if farm.catalogue().scrcpy.problem:

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from sessions import jobs
 from sessions.models import Session, Step
 from sessions.review import amendments
+from sessions.web.access import testers_only
 from sessions.web.forms import ReplayForm
 
 STEPS_PER_PAGE = 100
@@ -33,6 +34,7 @@ def session(request: HttpRequest, session_id: UUID) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@testers_only
 def replay(request: HttpRequest, session_id: UUID) -> HttpResponse:
     source = get_object_or_404(Session, id=session_id, kind=Session.Kind.RECORDING)
     if request.method == "POST":
@@ -49,6 +51,7 @@ def replay(request: HttpRequest, session_id: UUID) -> HttpResponse:
 
 
 @require_POST
+@testers_only
 def stop(request: HttpRequest, session_id: UUID) -> HttpResponse:
     session = get_object_or_404(Session, id=session_id)
     jobs.request_stop(session.id)

@@ -9,10 +9,12 @@ from sessions import farm, jobs
 from sessions.models import Session
 from sessions.recording.messages import Imposed
 from sessions.recording.recorder import controlled_recorder
+from sessions.web.access import testers_only
 from sessions.web.forms import PushForm, RecordingForm
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@testers_only
 def new(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         form = RecordingForm(initial={"device": request.GET.get("device")})
@@ -24,6 +26,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
+@testers_only
 def installed_apps(request: HttpRequest) -> HttpResponse:
     device, packages, problem = request.GET.get("device", ""), [], ""
     try:
@@ -46,6 +49,7 @@ def recorder(request: HttpRequest, session_id: UUID) -> HttpResponse:
 
 
 @require_POST
+@testers_only
 def push_file(request: HttpRequest, session_id: UUID) -> HttpResponse:
     form = PushForm(files=request.FILES)
     try:

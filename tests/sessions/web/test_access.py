@@ -30,6 +30,7 @@ def urls():
             route.name, kwargs={n: values[n] for n in route.pattern.regex.groupindex}
         )
         for route in urlpatterns
+        if hasattr(route, "name")
     }
 
 

@@ -1,4 +1,4 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 
 from sessions.web.views import amending, blobs, devices, listing, matrix, recording, timeline
 
@@ -17,6 +17,8 @@ urlpatterns = [
     path("sessions/<uuid:session_id>/steps/<int:index>/", timeline.step, name="step"),
     path("sessions/<uuid:session_id>/steps/<int:index>/amend/", amending.amend, name="amend"),
     path("sessions/<uuid:session_id>/steps/<int:index>/record/", amending.go_on, name="go-on"),
+    path("", include("sessions.web.urls.interchange")),
+    path("", include("sessions.web.urls.minimizing")),
     re_path(
         r"^blobs/(?P<digest>[0-9a-f]{64})\.(?P<kind>png|jpg|txt|zip)$", blobs.blob, name="blob"
     ),

@@ -1,7 +1,7 @@
-"""The event table, the projections derived from it, and the jobs that are under way."""
+"""Sessions and their steps."""
 
 from functools import cached_property
-from typing import Any, NoReturn
+from uuid import UUID
 
 import msgspec
 from django.db import models
@@ -9,44 +9,21 @@ from django.urls import reverse
 
 from devices.control.interfaces import Profile
 from devices.errors import BadInputError
-from sessions.log import codec
-from sessions.log.events import App, Event
+from sessions.log.events import App
 from sessions.log.steps import StepRecord
 
 
-class AppendOnlyQuerySet(models.QuerySet["StoredEvent"]):
-    def update(self, **changes: Any) -> NoReturn:
-        raise TypeError("Events are never edited.")
-
-
-class StoredEvent(models.Model):
-    pk = models.CompositePrimaryKey("stream", "position")
-    stream = models.UUIDField()
-    position = models.PositiveIntegerField()
-    type = models.CharField(max_length=40)
-    version = models.PositiveSmallIntegerField()
-    at = models.DateTimeField()
-    monotonic = models.FloatField()
-    actor = models.CharField(max_length=150)
-    payload = models.JSONField()
-
-    objects = AppendOnlyQuerySet.as_manager()
-
-    def __str__(self) -> str:
-        return f"{self.stream} #{self.position} {self.type}"
-
-    def save(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("Events are only ever appended, through sessions.log.store.")
-
-    @cached_property
-    def event(self) -> Event:
-        return codec.decode(self.type, self.version, self.payload)
-
-
 class SessionQuerySet(models.QuerySet["Session"]):
+    def listed(self) -> "SessionQuerySet":
+        """Leaves out the workings of minimizations."""
+        return self.filter(kind__in=[Session.Kind.RECORDING, Session.Kind.REPLAY])
+
+    def tagged(self, tag: str) -> "SessionQuerySet":
+        return self.filter(tags__name=tag.strip().casefold())
+
     def worth_naming(self) -> "SessionQuerySet":
         """Leaves out those that ended before their first step, whose names are free again."""
-        return self.exclude(step_count=0, ended_at__isnull=False)
+        return self.listed().exclude(step_count=0, ended_at__isnull=False)
 
     def named(self, reference: str) -> "Session":
         """The session that a user means by a name, an id, or the start of an id."""
@@ -64,11 +41,11 @@ class SessionQuerySet(models.QuerySet["Session"]):
 
 
 class Session(models.Model):
-    """A projection: only sessions.log.projections writes it."""
-
     class Kind(models.TextChoices):
         RECORDING = "recording"
         REPLAY = "replay"
+        MINIMIZATION = "minimization"
+        TRIAL = "trial"
 
     class State(models.TextChoices):
         WAITING = "waiting"
@@ -88,12 +65,17 @@ class Session(models.Model):
     source = models.ForeignKey(
         "self", models.DO_NOTHING, null=True, related_name="replays", db_constraint=False
     )
+    origin = models.ForeignKey(
+        "self", models.DO_NOTHING, null=True, related_name="offshoots", db_constraint=False
+    )
+    suite = models.UUIDField(null=True, db_index=True)
     mode = models.CharField(max_length=20, default="")
     app_data = models.JSONField()
     device = models.TextField()
     identity = models.TextField(default="")
     model = models.TextField(default="")
     profile_data = models.JSONField(null=True)
+    profile_key = models.TextField(default="")
     cleaning = models.JSONField(default=list)
     channels = models.JSONField(default=dict)
     state = models.CharField(max_length=20, choices=State, default=State.WAITING)
@@ -118,6 +100,10 @@ class Session(models.Model):
         return reverse("session", args=[self.id])
 
     @property
+    def recording_id(self) -> UUID:
+        return self.source_id or self.id
+
+    @property
     def app(self) -> App:
         return msgspec.convert(self.app_data, App)
 
@@ -137,8 +123,6 @@ class Session(models.Model):
 
 
 class Step(models.Model):
-    """A projection: only sessions.log.projections writes it."""
-
     pk = models.CompositePrimaryKey("session", "index")
     session = models.ForeignKey(Session, models.CASCADE, related_name="steps")
     index = models.PositiveIntegerField()
@@ -148,10 +132,15 @@ class Step(models.Model):
     explanation = models.TextField(default="")
     thumbnail = models.CharField(max_length=64, default="")
     memory_kb = models.PositiveBigIntegerField(null=True)
+    change = models.CharField(max_length=32, default="")  # equal for identical visual changes
+    review = models.CharField(max_length=20, default="")  # approved or rejected
+    reviewer = models.CharField(max_length=150, default="")
     data = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["index"]
+        # For the inbox, which wants the few steps that need a person among the many that passed.
+        indexes = [models.Index(fields=["verdict"]), models.Index(fields=["change"])]
 
     def __str__(self) -> str:
         return f"{self.index}. {self.title}"
@@ -162,14 +151,3 @@ class Step(models.Model):
     @cached_property
     def record(self) -> StepRecord:
         return msgspec.convert(self.data, StepRecord)
-
-
-class Job(models.Model):
-    """A session that some process is running. It lapses if that process stops renewing it."""
-
-    stream = models.UUIDField(primary_key=True)
-    expires_at = models.DateTimeField()
-    stop_requested = models.BooleanField(default=False)
-
-    def __str__(self) -> str:
-        return str(self.stream)

@@ -1,19 +1,21 @@
-"""Keeps Session and Step rows in line with the log. Nothing here reads a clock."""
+"""Session and Step rows, from a session's own stream."""
 
 from collections.abc import Iterable
 from uuid import UUID
 
 import msgspec
-from django.db import transaction
 
 from sessions.log import events
 from sessions.log.events import Verdict
-from sessions.models import Session, Step, StoredEvent
+from sessions.log.projections import crashes
+from sessions.models import CrashGroup, Session, Step, StoredEvent
 
 
-def project(stream: UUID, rows: Iterable[StoredEvent]) -> None:
-    session = Session.objects.filter(id=stream).first() or Session(id=stream)
+def project(stream: UUID, rows: Iterable[StoredEvent]) -> list[CrashGroup]:
+    # Locked, or saving it could undo a renaming.
+    session = Session.objects.select_for_update().filter(id=stream).first() or Session(id=stream)
     steps: dict[int, Step] = {}
+    occurrences = []
     for row in rows:
         event = row.event
         session.position = row.position
@@ -22,24 +24,15 @@ def project(stream: UUID, rows: Iterable[StoredEvent]) -> None:
                 place = {"session_id": stream, "index": event.step}
                 steps[event.step] = Step.objects.filter(**place).first() or Step(**place)
             _apply_to_step(session, steps[event.step], event)
+            if isinstance(event, events.CrashDetected) and session.kind != Session.Kind.TRIAL:
+                ordinal = len(steps[event.step].record.crashes) - 1
+                occurrences.append(crashes.occurrence(session, event, ordinal, row.at))
         else:
             _apply_to_session(session, row)
     session.save()
     for step in steps.values():
-        _save(step)
-
-
-def rebuild() -> int:
-    """Derive every projection again from the log. Returns the number of sessions."""
-    streams = list(
-        StoredEvent.objects.filter(type="session_started").values_list("stream", flat=True)
-    )
-    for stream in streams:
-        with transaction.atomic():
-            Session.objects.filter(id=stream).delete()
-            rows = StoredEvent.objects.filter(stream=stream).order_by("position")
-            project(stream, rows.iterator())
-    return len(streams)
+        save(step)
+    return crashes.add(occurrences)
 
 
 def _apply_to_session(session: Session, row: StoredEvent) -> None:
@@ -47,11 +40,13 @@ def _apply_to_session(session: Session, row: StoredEvent) -> None:
         case events.SessionStarted():
             session.kind, session.name, session.device = event.kind, event.name, event.device
             session.source_id, session.source_steps = event.source, event.source_steps
-            session.mode = event.mode or ""
+            session.mode, session.origin_id = event.mode or "", event.origin
+            session.suite = event.suite
             session.app_data = msgspec.to_builtins(event.app)
             session.actor, session.started_at = row.actor, row.at
         case events.DeviceClaimed():
             session.model, session.profile_data = event.model, msgspec.to_builtins(event.profile)
+            session.profile_key = event.profile.key
             session.identity, session.state = event.identity, Session.State.CLEANING
         case events.AppPulled():
             session.app_data = msgspec.to_builtins(event.app)
@@ -85,7 +80,7 @@ def _apply_to_step(session: Session, step: Step, event: events.StepEvent) -> Non
         session.thumbnail = event.observation.thumbnail
 
 
-def _save(step: Step) -> None:
+def save(step: Step) -> None:
     record = step.record
     screen = record.after or record.before
     step.title = str(record.action or "")
@@ -93,5 +88,6 @@ def _save(step: Step) -> None:
     step.explanation = record.explanation
     step.thumbnail = screen.thumbnail if screen else ""
     step.memory_kb = record.vitals.memory_kb if record.vitals else None
+    step.change = record.change
     step.data = msgspec.to_builtins(record)
     step.save()

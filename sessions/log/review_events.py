@@ -1,0 +1,141 @@
+"""What people add to sessions afterwards. Part of the stored format; `streams` says where."""
+
+from typing import Literal
+from uuid import UUID
+
+from msgspec import Struct
+
+from devices.android.geometry import Point, Rect
+from devices.control.interfaces import Profile
+from sessions.log.actions import Target
+from sessions.log.events import App, CrashDetected, Digest, Event, Observation
+
+Status = Literal["open", "resolved", "ignored"]
+
+
+class Amendment(Event, frozen=True):
+    """A reviewer's change to how a recording replays. It has a stream of its own for them."""
+
+    step: int
+
+
+class WidgetMended(Amendment, frozen=True, tag="widget_mended"):
+    """On a screen where the step diverged, this is the widget that it meant."""
+
+    screen: Observation
+    target: Target
+
+
+class StepDeleted(Amendment, frozen=True, tag="step_deleted"):
+    pass
+
+
+class StepMadeOptional(Amendment, frozen=True, tag="step_made_optional"):
+    pass
+
+
+class TextChanged(Amendment, frozen=True, tag="text_changed"):
+    text: str
+
+
+class RegionIgnored(Amendment, frozen=True, tag="region_ignored"):
+    """On every expected screen of this activity and size."""
+
+    region: Rect
+    activity: str | None
+    size: tuple[int, int]
+
+
+class StepRestored(Amendment, frozen=True, tag="step_restored"):
+    """Takes back the step's earlier amendments."""
+
+
+class Remark(Event, frozen=True):
+    """Said of a session, in one of the streams beside it."""
+
+    session: UUID
+
+
+class SessionRenamed(Remark, frozen=True, tag="session_renamed"):
+    name: str
+
+
+class SessionTagged(Remark, frozen=True, tag="session_tagged"):
+    tags: tuple[str, ...]  # all that it now has
+
+
+class Spot(Struct, frozen=True):
+    screenshot: Digest
+    point: Point
+
+
+class CommentPosted(Remark, frozen=True, tag="comment_posted"):
+    comment: UUID
+    step: int
+    text: str
+    spot: Spot | None = None
+    reply_to: UUID | None = None
+
+
+class ThreadMarked(Remark, frozen=True, tag="thread_marked"):
+    comment: UUID
+    resolved: bool
+
+
+class ChangeReviewed(Remark, frozen=True, tag="change_reviewed"):
+    """`session` is the replay. The event is kept with the recording, so that it outlives that."""
+
+    step: int
+    decision: Literal["approved", "rejected", "withdrawn"]
+    profile: Profile
+    screen: Observation  # the baseline for that step and profile, if approved
+
+
+class CrashRetraced(Remark, frozen=True, tag="crash_retraced"):
+    """A mapping came after the crash did."""
+
+    ordinal: int  # among its step's crashes
+    crash: CrashDetected
+
+
+class Triage(Event, frozen=True):
+    signature: str
+
+
+class GroupMarked(Triage, frozen=True, tag="group_marked"):
+    status: Status
+    # Builds that lack the fix, so that the crash is no regression in them.
+    below_version_code: int = 0
+    unfixed_builds: tuple[str, ...] = ()
+
+
+class GroupAssigned(Triage, frozen=True, tag="group_assigned"):
+    assignee: str  # empty for nobody
+
+
+class BuildUploaded(Event, frozen=True, tag="build_uploaded"):
+    app: App
+
+
+class MappingAttached(Event, frozen=True, tag="mapping_attached"):
+    mapping: Digest
+
+
+AnyReviewEvent = (
+    WidgetMended
+    | StepDeleted
+    | StepMadeOptional
+    | TextChanged
+    | RegionIgnored
+    | StepRestored
+    | SessionRenamed
+    | SessionTagged
+    | CommentPosted
+    | ThreadMarked
+    | ChangeReviewed
+    | CrashRetraced
+    | GroupMarked
+    | GroupAssigned
+    | BuildUploaded
+    | MappingAttached
+)

@@ -1,0 +1,19 @@
+"""The event table, and its projections, which only sessions.log.projections writes."""
+
+from sessions.models.crashes import CrashGroup, Occurrence
+from sessions.models.housekeeping import DoomedBlob, Job
+from sessions.models.log import StoredEvent
+from sessions.models.review import Comment, Tag
+from sessions.models.timeline import Session, Step
+
+__all__ = [
+    "Comment",
+    "CrashGroup",
+    "DoomedBlob",
+    "Job",
+    "Occurrence",
+    "Session",
+    "Step",
+    "StoredEvent",
+    "Tag",
+]
