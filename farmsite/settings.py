@@ -1,10 +1,15 @@
 """Everything adjustable comes from the environment; docs/configuration.md lists it."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import dj_database_url
+from csp.constants import NONE, SELF
+from django.http.request import split_domain_port
 
+from farmsite.address import public_address
 from farmsite.home import prepare_home, secret_key
 
 PACKAGE = Path(__file__).resolve().parent
@@ -12,6 +17,9 @@ PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 TAPDECK_HOME = prepare_home()
+TAPDECK_URL = public_address()
+TAPDECK_WEBHOOK_URL = os.environ.get("TAPDECK_WEBHOOK_URL", "")
+TAPDECK_WEBHOOK_SECRET = os.environ.get("TAPDECK_WEBHOOK_SECRET", "")
 
 SECRET_KEY = secret_key(TAPDECK_HOME)
 DEBUG = os.environ.get("TAPDECK_DEBUG") == "1"
@@ -21,6 +29,23 @@ ALLOWED_HOSTS = [
     "[::1]",
     *os.environ.get("TAPDECK_HOSTS", "").replace(",", " ").split(),
 ]
+if TAPDECK_URL:
+    ALLOWED_HOSTS.append(split_domain_port(urlsplit(TAPDECK_URL).netloc)[0])
+CSRF_TRUSTED_ORIGINS = [TAPDECK_URL] if TAPDECK_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = TAPDECK_URL.startswith("https:")
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [NONE],
+        "script-src": [SELF],
+        "style-src": [SELF],
+        "img-src": [SELF],
+        "connect-src": [SELF],
+        "form-action": [SELF],
+        "base-uri": [NONE],
+        "frame-ancestors": [NONE],
+    }
+}
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -29,13 +54,16 @@ INSTALLED_APPS = [
     "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "devices",
     "sessions",
+    "farmsite.accounts",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -46,6 +74,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "sessions.web.middleware.ProblemPageMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "farmsite.urls"
@@ -96,10 +125,29 @@ SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_USE_MANIFEST = False
 
 AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
     "sesame.backends.ModelBackend",
+    "farmsite.accounts.backends.TokenBackend",
+    "farmsite.accounts.backends.RoleBackend",
 ]
-SESAME_MAX_AGE = 24 * 60 * 60
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+SESAME_MAX_AGE = PASSWORD_RESET_TIMEOUT = 24 * 60 * 60
+
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+# Both together, so that one person's mistakes lock out neither their office nor a teammate.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_WHITELIST_CALLABLE = "farmsite.accounts.backends.is_unguessable"
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
+AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_DISABLE_ACCESS_LOG = True
+
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "sign-in"

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from channels.auth import AuthMiddlewareStack
 from channels.routing import URLRouter
 from channels.security.websocket import AllowedHostsOriginValidator, WebsocketDenier
+from django.conf import settings
 from django.urls import path, re_path
 
 from sessions.web.consumers.control import ControlConsumer
@@ -20,8 +21,8 @@ def same_origin_only(inner: Application) -> Application:
 
     async def checked(scope: dict[str, Any], *channels: Any) -> None:
         headers = dict(scope["headers"])
-        origin = urlsplit(headers.get(b"origin", b"").decode("latin-1")).netloc
-        ours = origin == headers.get(b"host", b"").decode("latin-1")
+        origin, host = (headers.get(name, b"").decode("latin-1") for name in (b"origin", b"host"))
+        ours = urlsplit(origin).netloc == host or origin in settings.CSRF_TRUSTED_ORIGINS
         await (inner if ours else WebsocketDenier.as_asgi())(scope, *channels)
 
     return checked

@@ -36,8 +36,10 @@ class ControlConsumer(SessionSocket):
         try:
             if isinstance(message := _decoder.decode(text_data or ""), Follow):
                 self._follow(message.after)
-            else:
+            elif self.may_test:
                 self._submit(message)
+            else:
+                raise BadInputError("Viewers can watch a device, but not control it.")
         except msgspec.DecodeError as error:
             await self._tell({"type": "notice", "text": f"That input was refused: {error}."})
         except BadInputError as error:

@@ -1,0 +1,33 @@
+"""Authentication backends."""
+
+from typing import Any
+
+from django.contrib.auth.backends import BaseBackend
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+
+from farmsite.accounts import roles
+from farmsite.accounts.models import Token, digest_of
+
+
+class RoleBackend(BaseBackend):
+    """Signs nobody in. It grants the permissions of a user's role."""
+
+    def get_user_permissions(self, user_obj: Any, obj: Any = None) -> set[str]:
+        return roles.PERMISSIONS[roles.role_of(user_obj)] if user_obj.is_active else set()
+
+
+class TokenBackend(BaseBackend):
+    def authenticate(self, request: HttpRequest | None, **credentials: Any) -> User | None:
+        if not (secret := credentials.get("token")):
+            return None
+        tokens = Token.objects.select_related("owner__membership").filter(owner__is_active=True)
+        if (token := tokens.filter(digest=digest_of(secret)).first()) is None:
+            return None
+        token.note_use()
+        return token.owner
+
+
+def is_unguessable(request: HttpRequest, credentials: dict[str, Any] | None) -> bool:
+    """Only passwords are throttled: one stale token must not lock out a whole CI machine."""
+    return not {"token", "sesame"}.isdisjoint(credentials or ())

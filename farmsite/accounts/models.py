@@ -1,0 +1,94 @@
+"""Roles, invitations and API tokens."""
+
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+from typing import ClassVar
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+
+INVITATION_TERM = timedelta(days=7)
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    TESTER = "tester"
+    ADMIN = "admin"
+
+
+class Membership(models.Model):
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="membership")
+    role = models.CharField(max_length=10, choices=Role)
+
+    def __str__(self) -> str:
+        return f"{self.user} as {self.role}"
+
+
+def digest_of(secret: str) -> str:
+    """A fast hash will do: nobody can guess 256 random bits, however quickly they try."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class Credential(models.Model):
+    """A secret that is shown once. Only its hash is kept."""
+
+    prefix: ClassVar[str] = ""
+
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        abstract = True
+        ordering = ["-created_at"]
+
+    def issue(self) -> str:
+        """Saves it, and returns the secret."""
+        secret = self.prefix + secrets.token_urlsafe(32)
+        self.digest = digest_of(secret)
+        self.save()
+        return secret
+
+
+def invitation_expiry() -> datetime:
+    return timezone.now() + INVITATION_TERM
+
+
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def open(self) -> "InvitationQuerySet":
+        return self.filter(expires_at__gt=timezone.now())
+
+
+class Invitation(Credential):
+    """Deleted when it is used or revoked."""
+
+    role = models.CharField(max_length=10, choices=Role, default=Role.TESTER)
+    note = models.CharField(max_length=100, blank=True)
+    inviter = models.ForeignKey(User, models.CASCADE, related_name="invitations")
+    expires_at = models.DateTimeField(default=invitation_expiry)
+
+    objects = InvitationQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.note or f"A new {self.role}"
+
+
+class Token(Credential):
+    """Acts as its owner, with whatever role they have at the time."""
+
+    prefix = "tapdeck_"  # so that secret scanners and people can tell what it is
+
+    owner = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    last_used_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def note_use(self) -> None:
+        """Coarsely, so that following a suite does not write to the database every second."""
+        now = timezone.now()
+        if self.last_used_at is None or now - self.last_used_at > LAST_USE_PRECISION:
+            Token.objects.filter(pk=self.pk).update(last_used_at=now)

@@ -1,0 +1,56 @@
+"""What each role may do, and changes to who has it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q
+
+from devices.errors import BadInputError
+from farmsite.accounts.models import Membership, Role
+from sessions.web.access import ADMINISTER, TEST
+
+PERMISSIONS: dict[Role, set[str]] = {
+    Role.VIEWER: set(),
+    Role.TESTER: {TEST},
+    Role.ADMIN: {TEST, ADMINISTER},
+}
+
+
+def role_of(user: User) -> Role:
+    if user.is_superuser:
+        return Role.ADMIN
+    return Role(user.membership.role) if hasattr(user, "membership") else Role.VIEWER
+
+
+def assign(user: User, role: str) -> None:
+    with _keeping_an_admin(user):
+        defaults = {"role": Role(role)}
+        user.membership, _ = Membership.objects.update_or_create(user=user, defaults=defaults)
+        if role != Role.ADMIN:
+            user.is_superuser = False
+            user.save(update_fields=["is_superuser"])
+
+
+def set_active(user: User, active: bool) -> None:
+    with _keeping_an_admin(user):
+        user.is_active = active
+        user.save(update_fields=["is_active"])
+        if not active:  # or letting them back in would revive tokens that may have leaked
+            user.tokens.all().delete()
+
+
+@contextmanager
+def _keeping_an_admin(user: User) -> Iterator[None]:
+    admins = User.objects.filter(
+        Q(is_superuser=True) | Q(membership__role=Role.ADMIN), is_active=True
+    )
+    with transaction.atomic():
+        # Locked, or two admins could each remove the other.
+        before = list(admins.select_for_update(of=["self"]))
+        yield
+        if before and not admins.exists():
+            raise BadInputError(f"{user} is the last admin. Make someone else an admin first.")
+        if not admins.filter(pk=user.pk).exists():
+            user.invitations.all().delete()
