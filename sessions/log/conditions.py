@@ -50,7 +50,7 @@ class SetPermission(Struct, frozen=True, tag="set_permission"):
 
 
 class PushFile(Struct, frozen=True, tag="push_file"):
-    content: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]  # names a blob
+    content: Annotated[str, Meta(title="blob", pattern=r"^[0-9a-f]{64}\Z")]
     path: Annotated[
         str, Meta(max_length=300, pattern=r"^/sdcard/\w+/[^/.\x00-\x1f][^/\x00-\x1f]*\Z")
     ]

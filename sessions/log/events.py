@@ -2,10 +2,10 @@
 
 import hashlib
 from enum import StrEnum
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 from uuid import UUID
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from devices.android.geometry import Geometry, Rect
 from devices.android.vitals import Vitals
@@ -13,7 +13,7 @@ from devices.control.interfaces import Profile, Window
 from sessions.log.actions import Action, Input
 from sessions.visual.results import Comparison
 
-Digest = str  # names a blob
+Digest = Annotated[str, Meta(title="blob")]  # by that title, `references` finds the blobs in use
 Mode = Literal["adaptive", "exact"]
 Kind = Literal["recording", "replay", "minimization", "trial"]
 Outcome = Literal["finished", "cancelled", "failed", "interrupted"]
