@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable
 
 from devices.errors import BadInputError, TapdeckError
-from sessions import jobs
+from sessions import housekeeping, jobs
 
 DEFAULT_PORT = 8700
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024  # Daphne applies it to what we send too
@@ -41,6 +41,7 @@ def serve(host: str, port: int, on_ready: Callable[[str], None]) -> None:
 
     port = free_port(host, port)
     address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+    housekeeping.start()
     try:
         Server(
             application,

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.urls import path, re_path
 
 from sessions.web.consumers.control import ControlConsumer
+from sessions.web.consumers.review import ReviewConsumer
 from sessions.web.consumers.screen import ScreenConsumer
 
 Application = Callable[..., Awaitable[None]]
@@ -32,6 +33,7 @@ routes = URLRouter(
     [
         path("ws/sessions/<uuid:session_id>/", ControlConsumer.as_asgi()),
         path("ws/sessions/<uuid:session_id>/screen/", ScreenConsumer.as_asgi()),
+        path("ws/sessions/<uuid:session_id>/review/", ReviewConsumer.as_asgi()),
         re_path("", WebsocketDenier.as_asgi()),
     ]
 )

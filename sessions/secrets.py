@@ -46,3 +46,6 @@ class Secrets:
         self._stored = values
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
         write_durably(self._path, io.BytesIO(json.dumps(self._stored).encode()))
+
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)

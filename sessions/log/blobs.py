@@ -13,6 +13,7 @@ from django.core.files.storage import FileSystemStorage, default_storage
 
 from devices.errors import TapdeckError
 from sessions.log.events import Digest
+from sessions.models import DoomedBlob
 
 
 class MissingBlobError(TapdeckError):
@@ -74,7 +75,16 @@ def get(digest: Digest) -> bytes:
         return file.read()
 
 
+def remove(digest: Digest) -> int:
+    """Returns the bytes freed."""
+    size = default_storage.size(_name(digest)) if default_storage.exists(_name(digest)) else 0
+    default_storage.delete(_name(digest))
+    return size
+
+
 def _store(digest: Digest, content: "File[Any]") -> Digest:
+    if (doomed := DoomedBlob.objects.filter(digest=digest)).exists():  # a write would cost a sync
+        doomed.delete()
     if not default_storage.exists(_name(digest)):
         default_storage.save(_name(digest), content)
     return digest

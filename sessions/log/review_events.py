@@ -10,6 +10,7 @@ from devices.control.interfaces import Profile
 from sessions.log.actions import Target
 from sessions.log.events import App, CrashDetected, Digest, Event, Observation
 
+ReviewDecision = Literal["approved", "rejected", "withdrawn"]
 Status = Literal["open", "resolved", "ignored"]
 
 
@@ -86,7 +87,7 @@ class ChangeReviewed(Remark, frozen=True, tag="change_reviewed"):
     """`session` is the replay. The event is kept with the recording, so that it outlives that."""
 
     step: int
-    decision: Literal["approved", "rejected", "withdrawn"]
+    decision: ReviewDecision
     profile: Profile
     screen: Observation  # the baseline for that step and profile, if approved
 

@@ -18,6 +18,16 @@ class SessionQuerySet(models.QuerySet["Session"]):
         """Leaves out the workings of minimizations."""
         return self.filter(kind__in=[Session.Kind.RECORDING, Session.Kind.REPLAY])
 
+    def standing(self) -> "SessionQuerySet":
+        """Replays that no later, finished one of the same recording and profile has replaced."""
+        later = Session.objects.filter(
+            source=models.OuterRef("source"),
+            profile_key=models.OuterRef("profile_key"),
+            started_at__gt=models.OuterRef("started_at"),
+            state=Session.State.FINISHED,
+        )
+        return self.filter(~models.Exists(later.exclude(verdict="error")), kind=Session.Kind.REPLAY)
+
     def tagged(self, tag: str) -> "SessionQuerySet":
         return self.filter(tags__name=tag.strip().casefold())
 

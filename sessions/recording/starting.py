@@ -14,9 +14,8 @@ from sessions.models import Session
 from sessions.recording.recorder import Recorder
 from sessions.replay.replayer import Replayer
 from sessions.replay.script import Script
+from sessions.review.labels import checked_name
 from sessions.secrets import Secrets
-
-MAX_NAME_LENGTH = 200
 
 
 def start_recording(
@@ -38,7 +37,9 @@ def start_recording(
         app = App(package, external_paths=tuple(external_paths))
     else:
         raise BadInputError("Choose an installed app, or give an APK.")
-    run = Run(SessionStarted("recording", _checked(name) or _unused_name(app), device, app), actor)
+    run = Run(
+        SessionStarted("recording", checked_name(name) or _unused_name(app), device, app), actor
+    )
     return run.start(Recorder(run).record)
 
 
@@ -52,7 +53,7 @@ def continue_recording(
     script = Script.of(source, up_to)
     started = SessionStarted(
         "recording",
-        _checked(name) or _unused_name(source.app),
+        checked_name(name) or _unused_name(source.app),
         device,
         source.app,
         origin=source.id,
@@ -60,15 +61,6 @@ def continue_recording(
     run = Run(started, actor)
     Secrets(run.stream).replace(script.secrets)
     return run.start(Recorder(run, Replayer(script, "adaptive")).record)
-
-
-def _checked(name: str) -> str:
-    name = " ".join(name.split())
-    if len(name) > MAX_NAME_LENGTH:
-        raise BadInputError(f"A name may have at most {MAX_NAME_LENGTH} characters.")
-    if Session.objects.worth_naming().filter(name__iexact=name).exists():
-        raise BadInputError(f"There is already a session named “{name}”.")
-    return name
 
 
 def _unused_name(app: App) -> str:

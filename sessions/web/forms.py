@@ -12,15 +12,16 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from devices.android.apk import read_apks
-from devices.errors import TapdeckError
+from devices.errors import BadInputError, TapdeckError
 from devices.files import MEGABYTE
 from devices.providers.provider import Listing
 from sessions import farm
 from sessions.log import blobs
 from sessions.log.conditions import PushFile
 from sessions.models import Session, Step
-from sessions.recording.starting import MAX_NAME_LENGTH, continue_recording, start_recording
+from sessions.recording.starting import continue_recording, start_recording
 from sessions.replay.starting import start_replays
+from sessions.review.labels import MAX_NAME_LENGTH
 
 MODES = {
     "adaptive": "Finds each widget again, wherever this screen puts it.",
@@ -28,6 +29,13 @@ MODES = {
 }
 MAX_PUSHED_BYTES = 512 * MEGABYTE
 MEDIA_FOLDERS = {"image": "Pictures", "video": "Movies", "audio": "Music"}
+
+
+def cleaned(form: forms.Form) -> dict[str, Any]:
+    """For forms that no page shows again with their errors."""
+    if not form.is_valid():
+        raise BadInputError(str(next(iter(form.errors.values()))[0]))
+    return form.cleaned_data
 
 
 class ApksInput(forms.FileInput):
@@ -158,13 +166,18 @@ class PushForm(forms.Form):
         return self.cleaned_data["file"]
 
     def stored(self) -> PushFile:
-        with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
-            path = _saved(self.cleaned_data["file"], Path(folder, "upload"))
+        with saved_upload(self.cleaned_data["file"]) as path:
             digest = blobs.put_file(path)
         # Shared storage refuses these characters, and the media scanner skips hidden files.
         name = re.sub(r'^\.|[\x00-\x1f"*:<>?\\|]', "_", path.name)
         kind = (mimetypes.guess_type(name)[0] or "").partition("/")[0]
         return PushFile(digest, f"/sdcard/{MEDIA_FOLDERS.get(kind, 'Download')}/{name}")
+
+
+@contextmanager
+def saved_upload(upload: "UploadedFile[bytes]") -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
+        yield _saved(upload, Path(folder, "upload"))
 
 
 def _saved(upload: "UploadedFile[bytes]", folder: Path) -> Path:

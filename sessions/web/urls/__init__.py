@@ -1,6 +1,18 @@
 from django.urls import include, path, re_path
 
-from sessions.web.views import amending, blobs, devices, listing, matrix, recording, timeline
+from sessions.web.views import (
+    amending,
+    blobs,
+    crashes,
+    devices,
+    inbox,
+    listing,
+    managing,
+    matrix,
+    recording,
+    reviewing,
+    timeline,
+)
 
 urlpatterns = [
     path("", listing.sessions, name="sessions"),
@@ -17,6 +29,21 @@ urlpatterns = [
     path("sessions/<uuid:session_id>/steps/<int:index>/", timeline.step, name="step"),
     path("sessions/<uuid:session_id>/steps/<int:index>/amend/", amending.amend, name="amend"),
     path("sessions/<uuid:session_id>/steps/<int:index>/record/", amending.go_on, name="go-on"),
+    path("sessions/<uuid:session_id>/label/", managing.label, name="label"),
+    path("sessions/<uuid:session_id>/delete/", managing.delete, name="delete"),
+    path("sessions/<uuid:session_id>/steps/<int:index>/review/", reviewing.review, name="review"),
+    path(
+        "sessions/<uuid:session_id>/steps/<int:index>/comment/", reviewing.comment, name="comment"
+    ),
+    path(
+        "sessions/<uuid:session_id>/steps/<int:index>/resolve/", reviewing.resolve, name="resolve"
+    ),
+    path("sessions/<uuid:session_id>/steps/<int:index>/decide/", reviewing.decide, name="decide"),
+    path("inbox/", inbox.inbox, name="inbox"),
+    path("crashes/", crashes.listing, name="crash-groups"),
+    path("crashes/<slug:signature>/", crashes.group, name="crash-group"),
+    path("crashes/<slug:signature>/triage/", crashes.change, name="triage"),
+    path("crashes/<slug:signature>/mapping/", crashes.add_mapping, name="add-mapping"),
     path("", include("sessions.web.urls.interchange")),
     path("", include("sessions.web.urls.minimizing")),
     re_path(

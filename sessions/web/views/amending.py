@@ -16,7 +16,7 @@ from sessions.models import Session, Step
 from sessions.recording.messages import MAX_TEXT
 from sessions.review import amendments
 from sessions.web.access import testers_only
-from sessions.web.forms import ContinueForm
+from sessions.web.forms import ContinueForm, cleaned
 
 DONE = {
     "mend": "Later replays will look for that widget too.",
@@ -55,12 +55,11 @@ class AmendmentForm(forms.Form):
 @testers_only
 def amend(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
     step = get_object_or_404(Step, session=session_id, index=index)
-    recording = get_object_or_404(Session, id=step.session.source_id or session_id)
+    recording = get_object_or_404(Session, id=step.session.recording_id)
     try:
-        if not (form := AmendmentForm(request.POST)).is_valid():
-            raise BadInputError(str(next(iter(form.errors.values()))[0]))
+        kind = cleaned(form := AmendmentForm(request.POST))["kind"]
         amendments.amend(recording, form.amendment(step), request.user.get_username())
-        messages.success(request, DONE[form.cleaned_data["kind"]])
+        messages.success(request, DONE[kind])
     except (BadInputError, ConflictError) as error:
         messages.error(request, str(error))
     return redirect(step)

@@ -1,5 +1,6 @@
 """A recording's steps, by the devices that have replayed them."""
 
+from collections import Counter
 from typing import Any
 from uuid import UUID
 
@@ -9,7 +10,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from sessions import jobs
-from sessions.models import Session, Step
+from sessions.log import streams
+from sessions.models import Comment, Session, Step, StoredEvent
 from sessions.review import amendments
 from sessions.web.access import testers_only
 from sessions.web.forms import ReplayForm
@@ -21,7 +23,9 @@ REPLAYS_PER_PAGE = 8
 @require_safe
 def session(request: HttpRequest, session_id: UUID) -> HttpResponse:
     jobs.end_abandoned()
-    session = get_object_or_404(Session, id=session_id)
+    session = get_object_or_404(Session.objects.select_related("origin"), id=session_id)
+    if session.kind == Session.Kind.MINIMIZATION:
+        return redirect("minimization", session.id)
     if session.source_id:
         worst = session.steps.filter(verdict=session.verdict).first() or session.steps.first()
         return redirect(worst) if worst else redirect("session", session.source_id)
@@ -55,7 +59,7 @@ def replay(request: HttpRequest, session_id: UUID) -> HttpResponse:
 def stop(request: HttpRequest, session_id: UUID) -> HttpResponse:
     session = get_object_or_404(Session, id=session_id)
     jobs.request_stop(session.id)
-    return redirect("session", session.source_id or session.id)
+    return redirect("session", session.recording_id)
 
 
 def _matrix(request: HttpRequest, recording: Session) -> dict[str, Any]:
@@ -71,15 +75,29 @@ def _matrix(request: HttpRequest, recording: Session) -> dict[str, Any]:
     )
     amended, _ = amendments.read(recording.id)
     cells = {(step.session_id, step.index): step for step in shown.defer("data")}
+    sessions = [recording, *columns]
+    unresolved = Comment.objects.filter(session__in=sessions, thread=None, resolved_by="")
+    threads = Counter(unresolved.values_list("session", "step"))
+    reviews = StoredEvent.objects.filter(
+        stream__in=[stream for session in sessions for stream in streams.all_beside(session.id)]
+    )
+
+    def cell(step: Step | None) -> tuple[Step | None, int]:
+        return step, threads[step.session_id, step.index] if step else 0
+
     return {
         "session": recording,
         "page": page,
         "replays": replays,
         "columns": columns,
         "rows": [
-            (step, amended[step.index], [cells.get((c.id, step.index)) for c in columns])
+            (
+                cell(step),
+                amended[step.index],
+                [cell(cells.get((c.id, step.index))) for c in columns],
+            )
             for step in page
         ],
         "running": [replay for replay in columns if replay.is_live],
-        "revision": sum(session.position for session in (recording, *columns)),
+        "revision": sum(session.position for session in sessions) + reviews.count(),
     }

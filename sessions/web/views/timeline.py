@@ -15,8 +15,10 @@ from sessions.crashes.signature import is_platform
 from sessions.log import blobs
 from sessions.log.steps import StepRecord
 from sessions.loop.moves import pointers_in
-from sessions.models import Step
+from sessions.models import Session, Step
 from sessions.review import amendments
+from sessions.web.access import TEST
+from sessions.web.views import reviewing
 
 STEPS_PER_PAGE = 200
 LOG_LINES_SHOWN = 2000
@@ -32,13 +34,17 @@ def step(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
     )
     record, session = step.record, step.session
     tab = request.GET.get("tab", "")
-    context: dict[str, Any] = {
-        "session": session,
-        "step": step,
+    amended, _ = amendments.read(session.recording_id)
+    context = reviewing.context_of(step) | {
         "record": record,
-        "recording_id": (recording_id := session.source_id or session.id),
-        "amended": amendments.read(recording_id)[0][index],
-        "can_mend": amendments.can_mend(step),
+        "amended": amended[index],
+        "ignored": amendments.ignored_on(record.expected, amended.values())
+        if record.expected
+        else (),
+        "can_amend": (
+            can_amend := request.user.has_perm(TEST) and session.kind != Session.Kind.TRIAL
+        ),
+        "can_mend": can_amend and amendments.can_mend(step),
         "has_text": amendments.has_text(record.action),
         "own_moves": [(purpose, len(list(run))) for purpose, run in groupby(record.purposes)],
         "tabs": TABS,
@@ -88,7 +94,7 @@ def _dumps(record: StepRecord) -> list[dict[str, Any]]:
             "crash": crash,
             "lines": [
                 (line.message, _is_own_frame(line.message))
-                for line in parse_log(blobs.get(crash.dump).decode())
+                for line in parse_log(blobs.get(crash.restored or crash.dump).decode())
             ],
         }
         for crash in record.crashes

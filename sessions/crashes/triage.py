@@ -1,0 +1,27 @@
+"""What the team has decided about a crash group."""
+
+from django.contrib.auth.models import User
+from django.db.models import Max
+
+from devices.errors import BadInputError
+from sessions.log import store, streams
+from sessions.log.review_events import GroupAssigned, GroupMarked, Status
+from sessions.models import CrashGroup
+
+
+def mark(group: CrashGroup, status: Status, actor: str, *, awaits_build: bool = False) -> None:
+    """Older builds may still crash, as they will when bisecting, without undoing a resolution."""
+    marked = GroupMarked(group.signature, status)
+    if status == "resolved":
+        newest = group.occurrences.aggregate(code=Max("version_code"))["code"] or 0
+        builds = group.occurrences.order_by("build").values_list("build", flat=True).distinct()
+        marked = GroupMarked(group.signature, status, newest, tuple(builds) if awaits_build else ())
+    store.append_shared(streams.of_group(group.signature), actor, marked)
+
+
+def assign(group: CrashGroup, assignee: str, actor: str) -> None:
+    if assignee and not User.objects.filter(username=assignee, is_active=True).exists():
+        raise BadInputError(f"Nobody here is called “{assignee[:150]}”.")
+    if assignee != group.assignee:
+        assigned = GroupAssigned(group.signature, assignee)
+        store.append_shared(streams.of_group(group.signature), actor, assigned)

@@ -1,0 +1,29 @@
+"""What a server does by itself from time to time."""
+
+import logging
+import threading
+import time
+
+from django.db import DatabaseError, connection
+
+from sessions import jobs
+from sessions.log import deleting
+
+logger = logging.getLogger(__name__)
+
+INTERVAL_SECONDS = 60
+
+
+def start() -> None:
+    threading.Thread(target=_keep_house, name="housekeeping", daemon=True).start()
+
+
+def _keep_house() -> None:
+    while True:
+        try:
+            jobs.end_abandoned()
+            deleting.reclaim()
+        except (DatabaseError, OSError):
+            logger.exception("Housekeeping failed, and will be tried again")
+        connection.close()
+        time.sleep(INTERVAL_SECONDS)

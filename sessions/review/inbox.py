@@ -1,0 +1,40 @@
+"""What waits for a person."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, F, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
+
+from sessions.log.events import Verdict
+from sessions.models import Comment, CrashGroup, Session, Step
+
+
+@dataclass(frozen=True)
+class Inbox:
+    username: str
+
+    def crashes(self) -> QuerySet[CrashGroup]:
+        """Those that nobody has taken, one's own, and any that came back."""
+        mine = Q(status=CrashGroup.Status.OPEN, assignee__in=["", self.username])
+        return CrashGroup.objects.filter(mine | Q(status=CrashGroup.Status.REGRESSED))
+
+    def changes(self) -> QuerySet[Step]:
+        """The newest of each set of identical ones. A rejected change is a known bug."""
+        rejected = Step.objects.filter(verdict=Verdict.CHANGED, review="rejected").values("change")
+        steps = _standing(Verdict.CHANGED).filter(review="").exclude(change__in=rejected)
+        return steps.annotate(
+            alike=Window(Count("index"), F("change")),
+            place=Window(RowNumber(), F("change"), order_by=["-session__started_at", "index"]),
+        ).filter(place=1)
+
+    def divergences(self) -> QuerySet[Step]:
+        return _standing(Verdict.DIVERGED)
+
+    def threads(self) -> QuerySet[Comment]:
+        unresolved = Comment.objects.filter(thread=None, resolved_by="").select_related("session")
+        return unresolved.annotate(reply_count=Count("replies")).order_by("-at")
+
+
+def _standing(verdict: Verdict) -> QuerySet[Step]:
+    steps = Step.objects.filter(verdict=verdict, session__in=Session.objects.standing())
+    return steps.select_related("session").defer("data").order_by("-session__started_at", "index")

@@ -1,0 +1,48 @@
+"""Sessions' names and tags."""
+
+import re
+from collections.abc import Iterable
+
+from devices.errors import BadInputError
+from sessions.log import store, streams
+from sessions.log.review_events import Remark, SessionRenamed, SessionTagged
+from sessions.models import Session
+
+MAX_NAME_LENGTH = 200
+MAX_TAGS = 30
+TAG = re.compile(r"\w[\w.:/-]{0,49}")
+
+
+def checked_name(name: str, *, of: Session | None = None) -> str:
+    name = " ".join(name.split())
+    if len(name) > MAX_NAME_LENGTH:
+        raise BadInputError(f"A name may have at most {MAX_NAME_LENGTH} characters.")
+    namesakes = Session.objects.worth_naming().filter(name__iexact=name)
+    if (namesakes.exclude(id=of.id) if of else namesakes).exists():
+        raise BadInputError(f"There is already a session named “{name}”.")
+    return name
+
+
+def label(session: Session, name: str, tags: Iterable[str], actor: str) -> None:
+    if not (name := checked_name(name, of=session)):
+        raise BadInputError("A session needs a name.")
+    wanted = _checked_tags(tags)
+    changes: list[Remark] = []
+    if name != session.name:
+        changes.append(SessionRenamed(session.id, name))
+    if set(wanted) != {tag.name for tag in session.tags.all()}:
+        changes.append(SessionTagged(session.id, wanted))
+    if changes:
+        store.append_shared(streams.beside(session.id, "labels"), actor, *changes)
+
+
+def _checked_tags(tags: Iterable[str]) -> tuple[str, ...]:
+    wanted = tuple(sorted({tag.removeprefix("#").casefold() for tag in tags} - {""}))
+    if len(wanted) > MAX_TAGS:
+        raise BadInputError(f"A session may have at most {MAX_TAGS} tags.")
+    for tag in wanted:
+        if not TAG.fullmatch(tag):
+            raise BadInputError(
+                f"“{tag[:60]}” cannot be a tag: use up to 50 letters, digits and . : / - _"
+            )
+    return wanted

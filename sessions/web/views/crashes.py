@@ -1,0 +1,115 @@
+"""Crash groups."""
+
+from itertools import groupby
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
+from django.views.decorators.http import require_POST, require_safe
+
+from devices.errors import BadInputError
+from sessions.crashes import groups, mappings, triage
+from sessions.crashes.signature import is_platform
+from sessions.log import store, streams
+from sessions.models import CrashGroup, Session
+from sessions.web.access import testers_only
+from sessions.web.forms import cleaned, saved_upload
+
+PAGE_SIZE = 25
+OCCURRENCES_PER_PAGE = 10
+Status = CrashGroup.Status
+VIEWS = {
+    "unresolved": [Status.OPEN, Status.REGRESSED],
+    "resolved": [Status.RESOLVED],
+    "ignored": [Status.IGNORED],
+}
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(required=False, max_length=500)
+
+
+class TriageForm(forms.Form):
+    status = forms.ChoiceField(
+        choices=[(name, name) for name in ("open", "resolved", "next-build", "ignored")],
+        required=False,
+    )
+    assignee = forms.CharField(required=False, max_length=150)
+
+
+class MappingForm(forms.Form):
+    mapping = forms.FileField()
+
+
+@require_safe
+def listing(request: HttpRequest) -> HttpResponse:
+    view = request.GET["view"] if request.GET.get("view") in VIEWS else "unresolved"
+    found = CrashGroup.objects.all()
+    if words := cleaned(SearchForm(request.GET))["q"]:
+        fields = "title", "message", "culprit", "package", "assignee", "signature"
+        found = found.filter(
+            Q(*((f"{field}__icontains", words) for field in fields), _connector=Q.OR)
+        )
+    counts = found.aggregate(**{v: Count("pk", filter=Q(status__in=s)) for v, s in VIEWS.items()})
+    pages = Paginator(found.filter(status__in=VIEWS[view]), PAGE_SIZE)
+    context = {"page": pages.get_page(request.GET.get("page")), "view": view, "counts": counts}
+    return render(request, "crashes/list.html", context | {"words": words})
+
+
+@require_safe
+def group(request: HttpRequest, signature: str) -> HttpResponse:
+    group = get_object_or_404(CrashGroup, signature=signature)
+    occurrences = group.occurrences.select_related("session")
+    page = Paginator(occurrences, OCCURRENCES_PER_PAGE).get_page(request.GET.get("page"))
+    latest = occurrences[0]
+    frames = latest.crash.frames
+    context = {
+        "group": group,
+        "latest": latest,
+        "own_frames": [frame for frame in frames if not is_platform(frame)],
+        "stack": [(theirs, list(run)) for theirs, run in groupby(frames, is_platform)],
+        "grid": groups.grid(group),
+        "page": page,
+        "leads": groups.leads(list(page)),
+        "shortest": occurrences.filter(session__origin__kind=Session.Kind.MINIMIZATION)
+        .order_by("step")
+        .first(),
+        "people": User.objects.filter(is_active=True).order_by("username"),
+        "history": store.read(streams.of_group(signature)).reverse()[:20],
+    }
+    return render(request, "crashes/group.html", context)
+
+
+@require_POST
+@testers_only
+def change(request: HttpRequest, signature: str) -> HttpResponse:
+    group, actor = get_object_or_404(CrashGroup, signature=signature), request.user.get_username()
+    asked = cleaned(TriageForm(request.POST))
+    if asked["status"] == "next-build":
+        triage.mark(group, "resolved", actor, awaits_build=True)
+    elif asked["status"]:
+        triage.mark(group, asked["status"], actor)
+    else:
+        triage.assign(group, asked["assignee"], actor)
+    return redirect(group)
+
+
+@require_POST
+@testers_only
+def add_mapping(request: HttpRequest, signature: str) -> HttpResponse:
+    """For the build of the latest occurrence, which is the one on show."""
+    group = get_object_or_404(CrashGroup, signature=signature)
+    latest = group.occurrences.all()[0]
+    try:
+        with saved_upload(cleaned(MappingForm(files=request.FILES))["mapping"]) as path:
+            count = mappings.attach(latest.build, path, request.user.get_username())
+        messages.success(request, f"Restored the names in {count} crash{pluralize(count, 'es')}.")
+    except BadInputError as error:
+        messages.error(request, str(error))
+    latest.refresh_from_db()
+    return redirect("crash-group", latest.group_id)

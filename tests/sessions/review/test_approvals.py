@@ -1,0 +1,96 @@
+import pytest
+
+from devices.android.geometry import Rect
+from devices.errors import BadInputError
+from sessions.log import deleting, screens
+from sessions.review import approvals
+from sessions.review.baselines import Baselines
+from sessions.review.inbox import Inbox
+from sessions.visual.comparison import compare
+from sessions.visual.fingerprint import fingerprint
+from sessions.visual.screen import Screen
+from tests.support.staged import (
+    PHONE,
+    TABLET,
+    assert_rebuilds_identically,
+    changed,
+    crash,
+    screen,
+    staged,
+)
+
+pytestmark = pytest.mark.django_db
+
+
+def waiting():
+    return sorted((step.change, step.alike) for step in Inbox("tester").changes())
+
+
+def test_identical_changes_are_approved_together():
+    first, second = staged(name="first"), staged(name="second")
+    replay = staged(*changed("a", 2), *changed("b", 3), of=first)
+    staged(*changed("a", 3), of=second)
+    assert waiting() == [("a", 2), ("b", 1)]
+    assert approvals.decide(replay.steps.get(index=2), "approved", "reviewer") == 2
+    assert waiting() == [("b", 1)]
+    assert Baselines.of(second.id).screen(PHONE, 3) == screen(255)
+    assert Baselines.of(second.id).screen(TABLET, 3) is None
+    assert_rebuilds_identically()
+
+
+def test_undoing_an_approval_brings_back_the_baseline_before_it():
+    recording = staged()
+    for shade in (1, 2):
+        replay = staged(*changed(str(shade), shade=shade), of=recording)
+        approvals.decide(replay.steps.get(index=2), "approved", "reviewer")
+    assert Baselines.of(recording.id).screen(PHONE, 2) == screen(2)
+    approvals.decide(replay.steps.get(index=2), "withdrawn", "reviewer")
+    assert Baselines.of(recording.id).screen(PHONE, 2) == screen(1)
+    assert waiting() == [("2", 1)]
+
+
+def test_a_rejected_change_stays_out_of_the_inbox_and_makes_no_baseline():
+    recording = staged()
+    approvals.decide(staged(*changed(), of=recording).steps.get(index=2), "rejected", "reviewer")
+    staged(*changed(), of=recording)
+    assert waiting() == []
+    assert Baselines.of(recording.id).screen(PHONE, 2) is None
+
+
+def test_only_a_finished_replay_on_the_same_profile_clears_an_earlier_ones_findings():
+    recording = staged()
+    staged(*changed(), of=recording)
+    staged(of=recording, profile=TABLET)
+    staged(of=recording, outcome="failed")
+    assert waiting() == [("a", 1)]
+    staged(of=recording)
+    assert waiting() == []
+
+
+def test_the_screen_of_a_crash_cannot_become_a_baseline():
+    replay = staged(*changed(), crash(), of=staged())
+    with pytest.raises(BadInputError):
+        approvals.decide(replay.steps.get(index=2), "approved", "reviewer")
+
+
+def test_a_baseline_outlives_its_replay():
+    recording = staged()
+    replay = staged(*changed(shade=77), of=recording)
+    approvals.decide(replay.steps.get(index=2), "approved", "reviewer")
+    deleting.delete(replay)
+    deleting.reclaim()
+    assert screens.image_of(Baselines.of(recording.id).screen(PHONE, 2)).max() == 77
+    assert_rebuilds_identically()
+
+
+def test_changes_are_identical_when_their_pixels_are_whatever_else_the_screens_show():
+    def change(elsewhere, colour):
+        before = screens.image_of(screen(255)).repeat(10, 0).repeat(10, 1)
+        before[600:700] = elsewhere
+        after, area = before.copy(), Rect(100, 200, 300, 260)
+        after[area.top : area.bottom, area.left : area.right] = colour
+        pair = Screen(before), Screen(after)
+        return fingerprint(*pair, compare(*pair))
+
+    assert change(0, 10) == change(90, 10) != change(0, 60)
+    assert change(0, 255) == ""
