@@ -1,5 +1,5 @@
 from itertools import count
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Annotated, ClassVar, Union, get_args, get_origin, get_type_hints
 
 import pytest
@@ -31,7 +31,7 @@ class Filler:
         if isinstance(kind, type) and (hints := get_type_hints(kind, include_extras=True)):
             stored = {name: h for name, h in hints.items() if get_origin(h) is not ClassVar}
             return kind(**{name: self.fill(hint) for name, hint in stored.items()})
-        return "f" * 64
+        return None if kind is NoneType else "f" * 64
 
 
 @pytest.mark.parametrize("name", EVENT_TYPES)
