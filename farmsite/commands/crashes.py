@@ -5,7 +5,9 @@ from devices.android.crashes import Crash, crashes_in_text
 from devices.errors import BadInputError
 from devices.files import MEGABYTE, read_text
 from farmsite.commands.output import Exit, add_json_option, print_json, print_table, progress
-from sessions.crashes.signature import signature
+from sessions.crashes.mapping_import import opened_mapping
+from sessions.crashes.retrace import Retracer
+from sessions.crashes.signature import basis, signature
 
 MAX_BYTES = 256 * MEGABYTE
 
@@ -18,11 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="logcat, a tombstone, dropbox entries, ANR traces or a Monkey log",
     )
+    parser.add_argument(
+        "--mapping", type=Path, metavar="FILE", help="restore names with an R8 or ProGuard mapping"
+    )
     add_json_option(parser)
 
 
 def run(options: argparse.Namespace) -> Exit:
     found = [(path, crash) for path in options.files for crash in _crashes_in(path)]
+    if options.mapping:
+        with opened_mapping(options.mapping) as (file, index):
+            retracer = Retracer(file, index)
+            found = [(path, retracer.crash(crash)) for path, crash in found]
     if options.json:
         print_json(
             [
@@ -33,6 +42,8 @@ def run(options: argparse.Namespace) -> Exit:
                     "signature": signature(crash),
                     "pid": crash.pid,
                     "message": crash.message,
+                    "frames": crash.frames,
+                    "basis": basis(crash),
                     "file": str(path),
                     "line": crash.line,
                 }

@@ -1,37 +1,110 @@
-"""A name that a bug keeps across line numbers, addresses and Android versions."""
+"""A name that a bug keeps across line numbers, addresses and Android versions.
+
+Any change to what goes into it regroups crashes, and so needs a new VERSION.
+"""
 
 import hashlib
 import re
-from itertools import dropwhile, takewhile
+from collections import Counter
+from collections.abc import Iterator
+from itertools import dropwhile, groupby, takewhile
+from typing import NamedTuple
 
 from devices.android.crashes import Crash
+from sessions.crashes import frames
+from sessions.crashes.frames import is_platform
+from sessions.crashes.messages import gist
+
+__all__ = ["basis", "is_platform", "signature"]
 
 VERSION = 1
 FRAMES = 3
+HANG_FRAMES = 2
+RECURSION = 3  # times that a frame must recur to be part of the loop
 
-_PLATFORM = re.compile(
-    r"(?:android|androidx|java|javax|kotlin|kotlinx|dalvik|libcore|sun|jdk|com\.android)\."
-    r"|/(?:system|apex|vendor)/"
-)
+_ANONYMOUS_CLASS = re.compile(r"[^$]+(?:\$\d+)+\.[^.$]+")
+_CORE = re.compile(r"(?:java|jdk|sun|libcore|kotlin)\.|android\.os\.Parcel\.|\S*/libc\.so")
+
+
+class Trait(NamedTuple):
+    """One thing that all the crashes of a group have in common."""
+
+    label: str
+    value: str
 
 
 def signature(crash: Crash) -> str:
+    parts = [crash.kind, *(trait.value for trait in _traits(crash))]
+    digest = hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
+    return f"{VERSION}-{digest[:16]}"
+
+
+def basis(crash: Crash) -> tuple[str, ...]:
+    """Exactly what went into the signature, for people."""
+    return tuple(f"{trait.label}: {trait.value}" for trait in _traits(crash))
+
+
+def _traits(crash: Crash) -> Iterator[Trait]:
+    # Without its package, which some of Android's exceptions changed between API levels.
+    thrown = (crash.root_cause or crash.exception or "unknown").rpartition(".")[2]
+    labels = {"java": "The same root cause", "native": "The same signal", "anr": "The same failure"}
+    yield Trait(labels[crash.kind], thrown)
+    package = (crash.process or "").partition(":")[0]
+    stack = frames.written_by_hand(crash.frames)
+
+    def is_own(frame: str) -> bool:
+        return not is_platform(frame) or ("." in package and frame.startswith(f"{package}."))
+
     # Where the app went wrong, and not the route by which the platform got it there.
-    own = list(takewhile(lambda f: not is_platform(f), dropwhile(is_platform, crash.frames)))
-    names = [_stable(frame) for frame in (own or crash.frames)[:FRAMES]]
-    # With no frame of its own, only its process tells one app's bug from another's.
-    process = "" if own else crash.process or ""
-    parts = [crash.kind, crash.root_cause or crash.exception or "", process, *names]
-    return f"{VERSION}-{hashlib.sha256(chr(0).join(parts).encode()).hexdigest()[:16]}"
+    own = list(takewhile(is_own, dropwhile(lambda frame: not is_own(frame), stack)))
+    if thrown == "StackOverflowError" and (loop := _recurring(stack)):
+        own = list(filter(is_own, loop))
+        yield Trait("The same endless recursion", ", ".join(_names(own or loop)[:FRAMES]))
+    elif own and crash.kind == "anr":
+        # A busy thread is caught at any depth, but always entered the app in the same way.
+        yield Trait("The main thread is held in the same code", _path(own[-HANG_FRAMES:]))
+    elif own:
+        yield Trait("The same code of the app", _path(own))
+        if not frames.is_named(own[0]) and crash.root_message:
+            yield Trait("The same message, ids aside", gist(crash.root_message))
+    else:
+        yield from _without_the_app(crash, thrown, stack)
+    # Nothing so far tells one app's bug from another's.
+    if package and all(frames.is_obfuscated(frame) for frame in own[:FRAMES]):
+        yield Trait("The same app", package)
 
 
-def is_platform(frame: str) -> bool:
-    return bool(_PLATFORM.match(frame))
+def _without_the_app(crash: Crash, thrown: str, stack: list[str]) -> Iterator[Trait]:
+    if crash.component:
+        yield Trait("The same component", crash.component)
+    if thrown == "OutOfMemoryError":  # it strikes whichever allocation comes next
+        return
+    if crash.kind == "anr":  # what follows the bracket is worded anew in most releases
+        yield Trait("The same reason", gist(crash.message.partition(" (")[0]) or "none given")
+        return
+    # Java's collections, too, word their complaints anew.
+    reworded = thrown.endswith("IndexOutOfBoundsException") and any(map(_CORE.match, stack[:1]))
+    if message := "" if reworded else gist(crash.root_message):
+        yield Trait("No frame of the app, but the same message, ids aside", message)
+    if not message or thrown == "NullPointerException":
+        places = (frame for frame in stack if frames.is_named(frame) and not _CORE.match(frame))
+        if place := next(places, None):
+            yield Trait("The same place in Android or a library", frames.stable_name(place))
 
 
-def _stable(frame: str) -> str:
-    if frame.startswith(("/", "<", "[")):  # native: the library's file name, and the function
-        function = re.search(r"\((?!offset|BuildId)(.*?)(?:\+\d+)?\)(?: \(BuildId|$)", frame)
-        return f"{frame.split()[0].rpartition('/')[2]} {function[1] if function else ''}"
-    # Compilers number anonymous classes and lambdas anew in each build.
-    return re.sub(r"(\$|lambda\W?)\d+", r"\1", frame.partition("(")[0], flags=re.IGNORECASE)
+def _recurring(stack: list[str]) -> list[str]:
+    """In an order of their own, since the stack can run out anywhere in the loop."""
+    counts = Counter(map(frames.name_of, stack))
+    return sorted(name for name, count in counts.items() if count >= RECURSION)
+
+
+def _path(own: list[str]) -> str:
+    names = _names(own)[:FRAMES]
+    if len(names) == 1 and _ANONYMOUS_CLASS.fullmatch(name := frames.name_of(own[0])):
+        return name  # only its number tells this listener from the others in its class
+    return " ← ".join(names)
+
+
+def _names(stack: list[str]) -> list[str]:
+    """Overloads, bridges and recursion repeat a name a varying number of times."""
+    return [name for name, _ in groupby(map(frames.stable_name, stack))]

@@ -3,17 +3,19 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
-from devices.android.crashes import Crash, crashes_in_log
+from devices.android.crashes import Crash, crashes_in_log, crashes_in_text
 from devices.android.lifecycle import TAGS, Lifecycle
 from devices.android.logcat import LogLine
 from devices.control.logs import LogTail
+from sessions import builds
+from sessions.crashes import mappings
 from sessions.crashes.attribution import StepClock
-from sessions.crashes.signature import signature
 from sessions.log import blobs
-from sessions.log.events import CrashDetected, CrashSuspected, Event, LifecycleObserved, LogCaptured
+from sessions.log.events import CrashSuspected, Digest, Event, LifecycleObserved, LogCaptured
 from sessions.log.redaction import masked_text
 from sessions.log.scribe import Scribe
 from sessions.loop import crash_evidence
@@ -31,6 +33,7 @@ class LogWatch:
         self._tail = tail
         self._device = rig.device
         self._package = rig.app.package
+        self._build = rig.app.build
         self._lifecycle = Lifecycle(rig.app.package)
         self._bug_reports = bug_reports
         self._scribe = scribe
@@ -77,13 +80,16 @@ class LogWatch:
             self._scribe.compose(partial(self._captured, step, list(group)))
 
     def _report(self, step: int, crash: Crash) -> None:
-        self._scribe.compose(partial(self._detected, step, crash))
+        secrets = self._scribe.secrets
+        evidence = None
+        if crash.kind != "java":
+            evidence = crash_evidence.full_dump(self._device, step, crash, secrets)
+        dump = evidence.content if evidence else None
+        self._scribe.compose(partial(self._detected, step, crash, dump))
         if suspect := self.clock.suspect(crash):
             self._scribe.write(CrashSuspected(suspect, step))
-        if crash.kind != "java":
-            self._scribe.write(
-                crash_evidence.full_dump(self._device, step, crash, self._scribe.secrets)
-            )
+        if evidence:
+            self._scribe.write(evidence)
         if self._bug_reports:
             self._scribe.write(crash_evidence.bug_report(self._device, step))
 
@@ -111,16 +117,19 @@ class LogWatch:
         if changes := tuple(filter(None, map(self._lifecycle.describe, lines))):
             yield LifecycleObserved(step, changes)
 
-    def _detected(self, step: int, crash: Crash) -> Iterator[Event]:
-        yield CrashDetected(
-            step,
-            kind=crash.kind,
-            process=crash.process or self._package,
-            exception=crash.exception or "",
-            message=self._masked(crash.message or ""),
-            signature=signature(crash),
-            dump=blobs.put(self._masked(crash.text).encode()),
+    def _detected(self, step: int, crash: Crash, full_dump: Digest | None) -> Iterator[Event]:
+        if full_dump and not crash.frames:  # the log has no stack for a hang
+            dumped = crashes_in_text(blobs.get(full_dump).decode())
+            crash = replace(crash, frames=next((c.frames for c in dumped), ()))
+        crash = replace(
+            crash,
+            # The kernel's name for it may be cut short.
+            process=crash.process if self._package in (crash.process or "") else self._package,
+            text=self._masked(crash.text),
+            message=self._masked(crash.message),
+            root_message=self._masked(crash.root_message),
         )
+        yield mappings.detected(step, crash, builds.mapping_of(self._build))
 
     def _masked(self, text: str) -> str:
         return masked_text(text, self._scribe.secrets)

@@ -7,7 +7,7 @@ from devices.android.crashes.crash import Block, Crash
 
 INPUT_TIMEOUT_SECONDS = 5.0
 
-_REPORT = re.compile(r"ANR in (\S+)")
+_REPORT = re.compile(r"ANR in (\S+)(?: \((\S+)\))?")
 _TRACES = re.compile(r"----- pid (\d+) at ")
 _PREAMBLE_LINES = 100
 
@@ -36,6 +36,7 @@ def read(block: Block) -> Crash | None:
             pid=block.pid(r"PID: (\d+)", length),
             exception="ANR",
             message=block.field(r"Reason: (.*)", length) or "",
+            component=report[2] or "",
             frames=_main_thread(block.messages[:length]),
             waited=INPUT_TIMEOUT_SECONDS + int(dumping_ms or 0) / 1000,
         )

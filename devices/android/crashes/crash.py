@@ -18,6 +18,8 @@ class Crash:
     exception: str | None = None  # the class that was thrown, the signal, or “ANR”
     message: str = ""
     root_cause: str | None = None
+    root_message: str = ""  # the root cause's, or an abort's
+    component: str = ""  # the activity, service or receiver that Android blames
     frames: tuple[str, ...] = ()  # the innermost cause's come first
     waited: float = 0.0  # seconds from an ANR's unanswered input to its report
     complete: bool = True  # false while more of its dump may be on the way

@@ -13,7 +13,8 @@ _HEADER = re.compile(
     r"|[\d-]{10} [\d:.]+ (?:data_app|system_app|system_server)_crash \("
 )
 _PROCESS = re.compile(r"Process: \S+, PID: \d")
-_THROWN = re.compile(r"((?:[\w$]+\.)+[\w$]+)(?:: ?(.*))?")
+_THROWN = re.compile(r"([\w$]+(?:\.[\w$]+)*)(?:: ?(.*))?")
+_COMPONENT = re.compile(r"ComponentInfo\{([^}]+)\}")
 _FRAME = re.compile(r"at\s(\S+\(.*\))")
 _ELISION = re.compile(r"\.\.\. \d+ more")
 
@@ -32,12 +33,13 @@ def begins(messages: list[str], index: int) -> bool:
 
 
 def read(block: Block) -> Crash | None:
-    preamble = enumerate(block.messages[:MAX_PREAMBLE])
-    start = next((index for index, message in preamble if _THROWN.fullmatch(message)), None)
+    preamble = range(min(MAX_PREAMBLE, len(block.messages)))
+    start = next((index for index in preamble if _is_thrown(block.messages, index)), None)
     if start is None and "_crash (" in block.messages[0]:
         return None  # dropbox's index names entries without showing them
     chain, length = _chain(block.messages[start:]) if start else ([], 0)
     within = start or 2
+    component = _COMPONENT.search(chain[0].message) if chain else None
     return Crash(
         "java",
         block.number,
@@ -49,9 +51,18 @@ def read(block: Block) -> Crash | None:
         exception=chain[0].name if chain else None,
         message=chain[0].message if chain else "",
         root_cause=chain[-1].name if chain else None,
+        root_message=chain[-1].message if chain else "",
+        component=component[1] if component else "",
         frames=tuple(frame for cause in reversed(chain) for frame in cause.frames),
         complete=bool(chain),
     )
+
+
+def _is_thrown(messages: list[str], index: int) -> bool:
+    """R8 can leave a class without a package, and only its stack then tells it from a field."""
+    thrown = _THROWN.fullmatch(messages[index])
+    has_stack = any(map(_FRAME.match, messages[index + 1 : index + 2]))
+    return bool(thrown and ("." in thrown[1] or (has_stack and thrown[1] != "Process")))
 
 
 def _chain(messages: list[str]) -> tuple[list[Throwable], int]:

@@ -31,6 +31,7 @@ def read(block: Block) -> Crash | None:
         return None
     stack = dropwhile(lambda message: not _FRAME.match(message), block.messages)
     frames = [frame[1] for frame in takewhile(bool, map(_FRAME.match, stack)) if frame]
+    abort_message = block.field(r"Abort message: '(.*?)'?$") or ""
     return Crash(
         "native",
         block.number,
@@ -39,10 +40,11 @@ def read(block: Block) -> Crash | None:
         process=block.field(r"pid: [^>]*>>> (.*) <<<"),
         pid=pid,
         exception=block.field(r"signal \d+ \((\w+)\)"),
-        message=block.field(r"Abort message: '(.*?)'?$")
+        message=abort_message
         or block.field(r"Cause: (.*)")
         or block.field(r"signal \d+ \(\w+\), (.*)")
         or "",
+        root_message=abort_message,
         frames=tuple(frames),
         complete=bool(frames),
     )

@@ -1,0 +1,98 @@
+"""Applies a build's mapping to its crashes, whichever of them came first."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+from django.db import transaction
+
+from devices.android.crashes import Crash, crashes_in_text
+from sessions.crashes.mapping_file import Index
+from sessions.crashes.mapping_import import opened_mapping
+from sessions.crashes.retrace import Retracer
+from sessions.crashes.signature import basis, is_platform, signature
+from sessions.log import blobs, store, streams
+from sessions.log.events import CrashDetected, Digest
+from sessions.log.review_events import CrashRetraced, GroupMarked, MappingAttached, Triage
+from sessions.models import CrashGroup, Occurrence
+
+MAX_FRAMES = 100  # the dump keeps them all
+OWN_FRAMES = 10
+
+
+def detected(step: int, crash: Crash, mapping: Digest | None) -> CrashDetected:
+    raw = crash.text
+    if mapping:
+        with blobs.open_blob(mapping) as file:
+            crash = Retracer(file, _index(mapping)).crash(crash)
+    deep = [frame for frame in crash.frames[MAX_FRAMES:] if not is_platform(frame)]
+    return CrashDetected(
+        step,
+        kind=crash.kind,
+        process=crash.process or "",
+        exception=crash.exception or "",
+        message=crash.message,
+        signature=signature(crash),
+        dump=blobs.put(raw.encode()),
+        frames=(*crash.frames[:MAX_FRAMES], *deep[:OWN_FRAMES]),
+        basis=basis(crash),
+        restored=blobs.put(crash.text.encode()) if crash.text != raw else None,
+    )
+
+
+def attach(build: str, mapping: Path, actor: str) -> int:
+    """Returns how many of the build's earlier crashes it changed. It replaces any earlier one."""
+    with opened_mapping(mapping) as (file, _):
+        digest = blobs.put_file(Path(file.name))
+    store.append_shared(streams.of_build(build), actor, MappingAttached(digest))
+    retraced = [
+        (occurrence, crash)
+        for occurrence in Occurrence.objects.filter(build=build).order_by("at")
+        if (crash := _retraced(occurrence, digest)) != occurrence.crash
+    ]
+    heirs: defaultdict[str, set[str]] = defaultdict(set)
+    with transaction.atomic():
+        statuses = dict(CrashGroup.objects.values_list("signature", "status"))
+        for occurrence, crash in retraced:
+            event = CrashRetraced(occurrence.session_id, occurrence.ordinal, crash)
+            store.append_shared(streams.beside(occurrence.session_id, "retraces"), actor, event)
+            heirs[occurrence.group_id].add(crash.signature)
+        for old, new in heirs.items():
+            if len(new) == 1 and not CrashGroup.objects.filter(signature=old).exists():
+                _carry_triage(old, new.pop(), statuses[old])
+    return len(retraced)
+
+
+@lru_cache(maxsize=2)
+def _index(mapping: Digest) -> Index:
+    with blobs.open_blob(mapping) as file:
+        return Index.of(file)
+
+
+def _retraced(occurrence: Occurrence, mapping: Digest) -> CrashDetected:
+    """From the crash as it was first logged, since an earlier mapping may have been wrong."""
+    rows = store.read(occurrence.session_id).filter(
+        type="crash_detected", payload__step=occurrence.step
+    )
+    first = rows[occurrence.ordinal].event
+    assert isinstance(first, CrashDetected)
+    found = crashes_in_text(blobs.get(first.dump).decode())
+    if first.kind == "native" or not found:
+        return occurrence.crash
+    # A hang's frames came from its thread dump.
+    crash = replace(found[0], process=first.process, frames=found[0].frames or first.frames)
+    return detected(first.step, crash, mapping)
+
+
+def _carry_triage(old: str, new: str, status: str) -> None:
+    if store.length(streams.of_group(new)):
+        return
+    for row in store.read(streams.of_group(old)):
+        event = row.event
+        assert isinstance(event, Triage)
+        # Resolving it afresh would hide that it has come back.
+        if not (isinstance(event, GroupMarked) and status == CrashGroup.Status.REGRESSED):
+            moved = msgspec.structs.replace(event, signature=new)
+            store.append_shared(streams.of_group(new), row.actor, moved)
