@@ -32,6 +32,8 @@ async def dumpsys(call: Call) -> str:
             return f"** MEMINFO [{name}] **\n  TOTAL {38_000 + 210 * views} 0"
         case ["dropbox"]:
             return f"Drop box contents: {len(phone.dropbox)} entries"
+        case ["input_method"]:
+            return f"  mInputShown={str(call.phone.keyboard_showing).lower()}"
         case ["battery"]:
             return "  USB powered: true\n  level: 87\n  scale: 100\n  temperature: 265"
         case ["dropbox", "--print", tag]:

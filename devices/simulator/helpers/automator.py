@@ -7,11 +7,14 @@ from typing import Any
 
 from devices.simulator import touching
 from devices.simulator.commands.call import Call, FailedError
+from devices.simulator.fingers import Fingers
 from devices.simulator.phone import INPUT_TIMEOUT_SECONDS, Phone
 from devices.simulator.pipes import Pipe
 from devices.simulator.ui import chrome
 from devices.simulator.ui.dumping import dump
 from devices.simulator.ui.views import Window
+
+STEP_MS = 5  # of a swipe
 
 
 async def serve(call: Call) -> None:
@@ -21,13 +24,15 @@ async def serve(call: Call) -> None:
             "java.lang.IllegalStateException: UiAutomationService already registered!"
         )
 
+    fingers = Fingers(phone)
+
     async def answer(pipe: Pipe) -> None:
         head = (await pipe.read_until(b"\r\n\r\n")).decode()
         length = re.search(r"(?i)content-length: (\d+)", head)
         path, body = head.split()[1], "pong"
         if path == "/jsonrpc/0" and length:
             request = json.loads(await pipe.read(int(length[1])))
-            outcome = await _outcome(phone, request["method"], request.get("params") or [])
+            outcome = await _outcome(phone, fingers, request["method"], request.get("params") or [])
             body = json.dumps({"jsonrpc": "2.0", "id": request["id"]} | outcome)
         status = "200 OK" if path in ("/ping", "/stop", "/jsonrpc/0") else "404 Not Found"
         await pipe.write(f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
@@ -42,7 +47,9 @@ async def serve(call: Call) -> None:
         del phone.listeners[name]
 
 
-async def _outcome(phone: Phone, method: str, params: list[Any]) -> dict[str, Any]:
+async def _outcome(
+    phone: Phone, fingers: Fingers, method: str, params: list[Any]
+) -> dict[str, Any]:
     match method, params:
         case "dumpWindowHierarchy", [bool(), int(), *active_only] if len(active_only) < 2:
             if phone.is_blocked:
@@ -58,6 +65,24 @@ async def _outcome(phone: Phone, method: str, params: list[Any]) -> dict[str, An
         case "click", [int(x), int(y)]:
             touching.tap(phone, x, y)
             return {"result": True}
+        case "click", [int(x), int(y), int(ms)]:
+            await asyncio.sleep(phone.scaled(ms / 1000))
+            touching.stroke(phone, (x, y), (x, y), ms, held=False)
+            return {"result": True}
+        case "swipe", [int(x), int(y), int(to_x), int(to_y), int(steps)]:
+            touching.stroke(phone, (x, y), (to_x, to_y), steps * STEP_MS, held=False)
+            return {"result": True}
+        case "injectInputEvent", [0 | 1 | 2 as action, int(x), int(y), int()]:
+            (fingers.down, fingers.up, fingers.move)[action](0, (x, y))
+            return {"result": True}
+        case "setClipboard", [_, str(text)]:
+            phone.clipboard = text
+            return {"result": None}
+        case "getClipboard", []:
+            return {"result": phone.clipboard or None}
+        case "pasteClipboard", []:
+            touching.press(phone, "PASTE")
+            return {"result": None}
     return {"error": {"code": -32601, "message": "method not found"}}
 
 

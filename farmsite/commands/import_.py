@@ -1,0 +1,33 @@
+import argparse
+from pathlib import Path
+
+from farmsite.commands.following import actor
+from farmsite.commands.output import Exit, add_json_option, print_json, printable, progress
+from sessions.interchange.importing import import_path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", type=Path, metavar="PATH", help="a bundle from `tapdeck export`")
+    add_json_option(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    imported = import_path(options.path, actor())
+    if options.json:
+        print_json(
+            {
+                "session": str(imported.recording.id),
+                "name": imported.recording.name,
+                "steps": imported.recording.step_count,
+                "new_sessions": imported.new_sessions,
+                "secrets": imported.secrets,
+                "notices": imported.notices,
+            }
+        )
+    else:
+        print(printable(imported.summary))
+    for notice in imported.notices:
+        progress(notice)
+    if imported.secrets:
+        progress(f"Bundles hold no secrets. To replay it, set {', '.join(imported.secrets)}.")
+    return Exit.FINE

@@ -1,0 +1,1 @@
+"""Takes sessions to other installations and other tools, and brings them in."""

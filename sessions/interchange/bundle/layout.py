@@ -1,0 +1,63 @@
+"""What is where in a bundle, and how much of it there may be."""
+
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from msgspec import Meta, Struct
+
+from devices.errors import BadInputError
+from devices.files import MEGABYTE
+from sessions.log.events import Digest
+
+FORMAT = "tapdeck-bundle"
+VERSION = 1
+MANIFEST = "manifest.json"
+
+MAX_BYTES = 16 * 1024 * MEGABYTE  # unpacked
+MAX_FILES = 200_000
+MAX_EVENTS = 500_000
+MAX_EVENTS_BYTES = 256 * MEGABYTE
+MAX_LINE_BYTES = MEGABYTE
+# Screenshots and APKs are compressed already, so only a small bundle can be mostly air.
+MAX_RATIO, ANY_RATIO_BELOW = 100, 256 * MEGABYTE
+
+Count = Annotated[int, Meta(ge=1)]
+
+
+class RefusedError(BadInputError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"Nothing was imported: {cause}")
+
+
+class Header(Struct, frozen=True):
+    """The part of a manifest that every version will have."""
+
+    format: str
+    version: Count
+
+
+class Manifest(Header, frozen=True):
+    recording: UUID
+    replays: list[UUID]
+    streams: dict[UUID, Count]  # how many events each has
+
+
+class Line(Struct, frozen=True):
+    """A row of the event table."""
+
+    position: Count
+    type: str
+    version: Count
+    at: Annotated[datetime, Meta(tz=True)]
+    monotonic: float
+    actor: Annotated[str, Meta(max_length=150)]
+    payload: dict[str, Any]
+
+
+def stream_path(stream: UUID) -> str:
+    return f"streams/{stream}.jsonl"
+
+
+def blob_path(digest: Digest) -> str:
+    return f"blobs/{digest}"

@@ -1,0 +1,166 @@
+"""Adds to the log whatever a bundle has and this installation lacks: all of it, or nothing."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
+from pathlib import Path
+from typing import IO
+from uuid import UUID
+
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import DataError, IntegrityError, transaction
+from django.utils import timezone
+
+from devices.errors import TapdeckError
+from sessions.interchange.bundle.layout import RefusedError
+from sessions.interchange.bundle.reading import Bundle
+from sessions.interchange.bundle.vetting import Contents, vet
+from sessions.interchange.recordings import variables_needed
+from sessions.interchange.results import Imported
+from sessions.log import blobs, codec, projections, store, streams
+from sessions.log.events import Event, SessionEnded
+from sessions.log.review_events import SessionRenamed
+from sessions.models import Session, StoredEvent
+from sessions.recording.starting import MAX_NAME_LENGTH
+
+BATCH = 500
+# How projecting fails on events that are each sound, but contradict each other or the log.
+MISFITS = IntegrityError, DataError, ObjectDoesNotExist, LookupError, OverflowError, ValueError
+
+
+def import_bundle(file: IO[bytes], actor: str) -> Imported:
+    bundle = Bundle(file)
+    try:
+        contents = vet(bundle)
+        # Blobs must be stored before their events, and cannot be rolled back. So rehearse first.
+        with transaction.atomic():
+            _Merge(bundle, contents, actor).run()
+            transaction.set_rollback(True)
+        with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
+            for digest in contents.digests:
+                blobs.put_file(bundle.extract(digest, Path(folder, "blob")))
+    except OSError as error:
+        raise TapdeckError(f"Cannot store the bundle's files: {error}.") from error
+    with transaction.atomic():
+        return _Merge(bundle, contents, actor).run()
+
+
+class _Merge:
+    """Goes round the log's writer, since history keeps its times and must alert nobody."""
+
+    def __init__(self, bundle: Bundle, contents: Contents, actor: str) -> None:
+        self._bundle = bundle
+        self._contents = contents
+        self._actor = actor
+        self._recording = bundle.manifest.recording
+        self._added = 0
+        self._notices: list[str] = []
+
+    def run(self) -> Imported:
+        try:
+            new_sessions = self._merge()
+        except MISFITS as error:
+            raise RefusedError(
+                f"its events contradict each other, or what is here ({type(error).__name__})."
+            ) from error
+        recording = Session.objects.get(id=self._recording)
+        if self._added:
+            self._name_uniquely(recording)
+            self._notices += _cautions(recording)
+        secrets = variables_needed(recording)
+        return Imported(recording, new_sessions, self._added, secrets, self._notices)
+
+    def _merge(self) -> int:
+        manifest = self._bundle.manifest
+        sessions = [manifest.recording, *manifest.replays]
+        new = [session for session in sessions if not store.length(session)]
+        known = [session for session in sessions if session not in new and self._agrees(session)]
+        for stream in self._contents.shared:
+            if not store.length(stream):
+                self._append(stream, self._bundle.rows(stream), project=True)
+        for session in new:
+            last = self._append(session, self._bundle.rows(session), project=False)
+            if last and not isinstance(last.event, SessionEnded):
+                ended = SessionEnded("interrupted", "It was still running when it was exported.")
+                self._append(session, [self._row(ended)], project=False)
+            self._merge_beside(session, project=False)
+        projections.project_sessions(new)
+        for session in known:
+            self._merge_beside(session, project=True)
+        if new and self._recording in known:  # reviews that were here may speak of the newcomers
+            for review in store.read(streams.beside(self._recording, "baselines")):
+                projections.project(review.stream, [review])
+        return len(new)
+
+    def _agrees(self, session: UUID) -> bool:
+        """A session is never added to once it is here, so the bundle may only know less of it."""
+        if store.length(session) >= self._bundle.manifest.streams[session]:
+            pairs = zip(self._bundle.rows(session), store.read(session).iterator(), strict=False)
+            if all(_essence(theirs) == _essence(ours) for theirs, ours in pairs):
+                return True
+        here = Session.objects.get(id=session)
+        if session == self._recording:
+            raise RefusedError(
+                f"“{here.name}” is already here with other steps, perhaps from a bundle that was "
+                "made while it was being recorded. Delete it first."
+            )
+        self._notices.append(f"Kept “{here.name}” as it is here. The bundle's copy differs.")
+        return False
+
+    def _merge_beside(self, session: UUID, *, project: bool) -> None:
+        """If both sides have added remarks, the bundle's go after ours."""
+        for stream in streams.all_beside(session):
+            if stream in self._bundle.manifest.streams:
+                ours = set(map(_essence, store.read(stream)))
+                rows = (row for row in self._bundle.rows(stream) if _essence(row) not in ours)
+                self._append(stream, rows, project=project)
+
+    def _name_uniquely(self, recording: Session) -> None:
+        others = Session.objects.worth_naming().exclude(id=recording.id)
+        stem = recording.name[: MAX_NAME_LENGTH - len("-9999")]
+        if others.filter(name__iexact=recording.name).exists():
+            names = (f"{stem}-{number}" for number in count(2))
+            name = next(name for name in names if not others.filter(name__iexact=name).exists())
+            renamed = self._row(SessionRenamed(recording.id, name))
+            self._append(streams.beside(recording.id, "labels"), [renamed], project=True)
+            self._notices.append(f"The name “{recording.name}” was taken, so it is now “{name}”.")
+            recording.refresh_from_db()
+
+    def _append(
+        self, stream: UUID, rows: Iterable[StoredEvent], *, project: bool
+    ) -> StoredEvent | None:
+        """Returns the last."""
+        positions, pending, last = count(store.length(stream) + 1), iter(rows), None
+        while batch := list(islice(pending, BATCH)):
+            for last in batch:
+                last.stream, last.position = stream, next(positions)
+            StoredEvent.objects.bulk_create(batch)
+            self._added += len(batch)
+            if project:
+                projections.project(stream, batch)
+        return last
+
+    def _row(self, event: Event) -> StoredEvent:
+        type_name, version, payload = codec.encode(event)
+        return StoredEvent(
+            type=type_name,
+            version=version,
+            payload=payload,
+            at=timezone.now(),
+            monotonic=0,
+            actor=self._actor,
+        )
+
+
+def _essence(row: StoredEvent) -> tuple[object, ...]:
+    """What makes two rows one event, wherever each stands and whichever version stored it."""
+    return row.at, row.actor, row.event
+
+
+def _cautions(recording: Session) -> Iterator[str]:
+    """What someone else's recording will do to a device."""
+    app = recording.app
+    if not app.apks:
+        yield f"It has no APK. A replay wipes the data of {app.package}, which must be installed."
+    if app.external_paths:
+        yield f"A replay removes {', '.join(app.external_paths)} from its device."

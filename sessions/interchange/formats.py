@@ -1,0 +1,56 @@
+"""Every format that a session exports to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.utils.text import slugify
+
+from sessions.interchange import page
+from sessions.interchange.bundle import writing
+from sessions.interchange.results import Export
+from sessions.interchange.scripts import maestro, monkey, pytest_file
+from sessions.models import Session
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    summary: str
+    pattern: str  # of a file's name
+    export: Callable[[Session], Export]
+
+    def file_name(self, session: Session) -> str:
+        stem = slugify(session.name)[:80] or "session"
+        # pytest imports the file, so its name is a module's.
+        return self.pattern.format(stem.replace("-", "_") if self.pattern.endswith(".py") else stem)
+
+
+FORMATS = {
+    "bundle": Format(
+        "Bundle",
+        "The recording with its replays, reviews and app, for another Tapdeck to import.",
+        "{}.tapdeck.zip",
+        writing.export,
+    ),
+    "html": Format(
+        "HTML timeline",
+        "One file with screenshots, verdicts, differences, crashes and comments. It opens offline.",
+        "{}.html",
+        page.export,
+    ),
+    "maestro": Format(
+        "Maestro flow", "The recording's steps, for Maestro to run.", "{}.yaml", maestro.export
+    ),
+    "pytest": Format(
+        "pytest file",
+        "A test that drives the app through uiautomator2.",
+        "test_{}.py",
+        pytest_file.export,
+    ),
+    "monkey": Format(
+        "Monkey script",
+        "Touches and keys for Android's own monkey, with nothing to install.",
+        "{}.monkey.txt",
+        monkey.export,
+    ),
+}

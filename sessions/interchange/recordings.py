@@ -1,0 +1,29 @@
+"""The recording that an export is of."""
+
+from collections.abc import Iterable
+
+from devices.errors import BadInputError
+from sessions.log.actions import Action, TypeText
+from sessions.models import Session
+from sessions.review import amendments
+
+
+def recording_of(session: Session) -> Session:
+    recordings = Session.objects.filter(kind=Session.Kind.RECORDING)
+    if recording := recordings.filter(id=session.recording_id).first():
+        return recording
+    raise BadInputError(f"“{session.name}” has no recording here, so it exports only as html.")
+
+
+def variable_of(secret: str) -> str:
+    return f"TAPDECK_SECRET_{secret.upper()}"
+
+
+def variables_in(actions: Iterable[Action | None]) -> list[str]:
+    return sorted({variable_of(a.secret) for a in actions if isinstance(a, TypeText) and a.secret})
+
+
+def variables_needed(recording: Session) -> list[str]:
+    amended, _ = amendments.read(recording.id)
+    kept = (step for step in recording.steps.iterator() if not amended[step.index].deleted)
+    return variables_in(step.record.action for step in kept)

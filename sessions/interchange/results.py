@@ -1,0 +1,45 @@
+"""What exporting and importing come to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.template.defaultfilters import pluralize
+
+from sessions.models import Session
+
+
+@dataclass(frozen=True)
+class Omission:
+    """Something that a format could not express."""
+
+    reason: str
+    step: int | None = None
+
+    def __str__(self) -> str:
+        return f"Step {self.step}: {self.reason}" if self.step else self.reason
+
+
+@dataclass(frozen=True)
+class Export:
+    session: Session
+    chunks: Iterable[bytes]  # what is costly is made only as these are read
+    omissions: list[Omission]
+    secrets: list[str]  # the environment variables that running it needs
+
+
+@dataclass(frozen=True)
+class Imported:
+    recording: Session
+    new_sessions: int
+    new_events: int
+    secrets: list[str]  # the environment variables that replaying it needs
+    notices: list[str]
+
+    @property
+    def summary(self) -> str:
+        name, count = f"“{self.recording.name}”", self.new_sessions
+        if not self.new_events:
+            return f"{name} is already here, with everything in this bundle."
+        if not self.new_sessions:
+            return f"Added what was new to {name}."
+        return f"Imported {name}: {count} new session{pluralize(count)}."

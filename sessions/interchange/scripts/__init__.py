@@ -1,0 +1,1 @@
+"""A recording, as amended, in the languages of other tools."""

@@ -1,0 +1,166 @@
+"""What every script is written from: the recording's steps as amended, with their widgets named."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from devices.android.geometry import Geometry, Point
+from devices.control.interfaces import Pointer
+from devices.errors import BadInputError
+from sessions.interchange.recordings import recording_of, variables_in
+from sessions.interchange.results import Export, Omission
+from sessions.interchange.scripts.selectors import Selector, select, showing
+from sessions.log import screens
+from sessions.log.actions import Action, AnswerPrompt, Expect, Launch, PressKey, Touch, TypeText
+from sessions.log.events import Observation
+from sessions.log.steps import StepRecord
+from sessions.loop.moves import pointers_in
+from sessions.models import Session
+from sessions.review import amendments
+from sessions.review.amendments import Amended
+
+# Regular expressions for the ids of a permission prompt's buttons, on any API level.
+PROMPT_BUTTONS = {
+    "allow": r".*:id/permission_allow(_foreground_only|_all)?_button",
+    "once": r".*:id/permission_allow(_one_time)?_button",
+    "deny": r".*:id/permission_deny(_and_dont_ask_again)?_button",
+}
+SLIDERS = ("SeekBar", "Slider", "RatingBar")
+BACK = PressKey("BACK")
+
+
+@dataclass(frozen=True)
+class Instruction:
+    step: int
+    action: Action
+    geometry: Geometry
+    title: str
+    selectors: tuple[Selector, ...] = ()  # any will do: its mends, and then the recorded one
+    spot: tuple[float, float] | None = None  # within the widget, where that matters
+    pointers: list[Pointer] = field(default_factory=list)
+    ms: int | None = None  # since the first action
+    optional: bool = False
+    closes_keyboard: bool = False
+    scrolled: str = ""  # the direction in which the step before went in search of it
+
+    def on_screen(self, point: Point) -> tuple[float, float]:
+        inside = self.geometry.bounds.clamp(point)
+        return round(inside.x / self.geometry.width, 3), round(inside.y / self.geometry.height, 3)
+
+    @property
+    def duration_ms(self) -> int:
+        return self.pointers[-1].ms - self.pointers[0].ms if self.pointers else 500
+
+
+class Plan:
+    def __init__(self, session: Session) -> None:
+        self.recording = recording_of(session)
+        self.app = self.recording.app
+        self.instructions = list(_instructions(self.recording))
+        self.secrets = variables_in(instruction.action for instruction in self.instructions)
+        self.omissions: list[Omission] = []
+        if not self.instructions:
+            raise BadInputError(f"“{self.recording.name}” has no steps to export.")
+        self.omit("Screens are not compared with the recorded ones.")
+
+    def omit(self, reason: str, instruction: Instruction | None = None) -> None:
+        omission = Omission(reason, instruction.step if instruction else None)
+        if omission not in self.omissions:
+            self.omissions.append(omission)
+
+    def note_fragility(self, instruction: Instruction) -> None:
+        """For a script that aims at widgets."""
+        if not instruction.selectors:
+            self.omit("Its widget has no id or words, so it goes by its place.", instruction)
+        elif instruction.selectors[-1].index is not None:
+            self.omit("Its widget has twins, so it goes by its order among them.", instruction)
+
+    def heading(self, *usage: str) -> list[str]:
+        """The comment that opens a script."""
+        lines = [f"“{self.recording.name}”, recorded with Tapdeck.", "", *usage, ""]
+        lines += ["Not expressed:", *(f"- {omission}" for omission in self.omissions)]
+        return [comment(line) for line in lines]
+
+    def export(self, lines: list[str]) -> Export:
+        text = "".join(f"{line}\n" for line in lines)
+        return Export(self.recording, [text.encode()], self.omissions, self.secrets)
+
+
+def comment(text: str) -> str:
+    """No character of it can end the comment."""
+    return "# " + "".join(c if c.isprintable() else " " for c in text).rstrip() if text else "#"
+
+
+def _instructions(recording: Session) -> Iterator[Instruction]:
+    amended, _ = amendments.read(recording.id)
+    profile, scrolled = recording.profile, ""
+    geometry = Geometry(profile.width, profile.height, profile.density) if profile else None
+    for step in recording.steps.iterator():
+        record, changes = step.record, amended[step.index]
+        if screen := record.before or record.after:
+            geometry = screen.window.geometry
+        if changes.deleted or record.action is None or geometry is None:
+            continue
+        yield from _reveals(step.index, record, geometry)
+        action = _as_amended(record.action, changes)
+        keyboard = record.before and record.before.window.keyboard
+        instruction = Instruction(
+            step.index,
+            action,
+            geometry,
+            f"{step.index}. {action}",
+            pointers=pointers_in(record.inputs),
+            ms=record.ms,
+            optional=changes.optional,
+            closes_keyboard=action == BACK and bool(keyboard),
+            scrolled=scrolled,
+        )
+        yield _aimed(instruction, record.before, changes)
+        scrolled = _scroll_direction(action)
+
+
+def _reveals(step: int, record: StepRecord, geometry: Geometry) -> Iterator[Instruction]:
+    """A recording that went on from another's steps may have had to uncover their widgets."""
+    for move, purpose in zip(record.reveals, record.purposes, strict=True):
+        # The rest are made after a step: to probe for a hang, or to type again what was dropped.
+        if isinstance(move, Touch | AnswerPrompt) or move == BACK:
+            instruction = Instruction(step, move, geometry, f"Before {step}. {purpose}")
+            closes = purpose == "Closed the keyboard"
+            yield _aimed(replace(instruction, closes_keyboard=closes), None, Amended())
+
+
+def _as_amended(action: Action, changes: Amended) -> Action:
+    if isinstance(action, TypeText) and changes.text is not None:
+        return TypeText(changes.text, target=action.target)
+    if isinstance(action, Expect) and changes.text is not None:
+        return Expect(action.target, changes.text)
+    if isinstance(action, Launch) and action.activity and action.activity.startswith("."):
+        return Launch(action.package, action.package + action.activity)
+    return action
+
+
+def _aimed(instruction: Instruction, screen: Observation | None, changes: Amended) -> Instruction:
+    action = instruction.action
+    if not isinstance(action, Touch | Expect) or action.target is None:
+        return instruction
+    places = [*((mend.target, mend.screen) for mend in changes.mends), (action.target, screen)]
+    selectors = [
+        showing(action.text, target, screens.hierarchy_of(seen))
+        if isinstance(action, Expect) and action.text is not None
+        else select(target, screens.hierarchy_of(seen))
+        for target, seen in places
+    ]
+    target, spot = action.target, None
+    is_surface = target.class_name.endswith(SLIDERS) or not target.label
+    if isinstance(action, Touch) and is_surface and selectors[-1] and not selectors[-1].text:
+        area, point = target.bounds, target.bounds.clamp(action.start)
+        across, down = point.x - area.left, point.y - area.top
+        spot = round(across / max(1, area.width), 2), round(down / max(1, area.height), 2)
+    found = tuple(dict.fromkeys(filter(None, selectors)))
+    return replace(instruction, selectors=found, spot=None if spot == (0.5, 0.5) else spot)
+
+
+def _scroll_direction(action: Action) -> str:
+    if not isinstance(action, Touch) or action.gesture not in ("scroll", "swipe"):
+        return ""
+    across, down = action.end.x - action.start.x, action.end.y - action.start.y
+    return "" if abs(across) > abs(down) else "down" if down < 0 else "up"

@@ -1,0 +1,152 @@
+"""Checks that the log is whole, that its projections follow from it, and that its blobs exist."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from devices.files import MEGABYTE
+from sessions.log import blobs, projections, store, streams
+from sessions.log.codec import NewerDataError
+from sessions.log.events import Digest
+from sessions.log.projections import crashes
+from sessions.log.references import digests_in
+from sessions.models import Comment, CrashGroup, Occurrence, Session, Step, StoredEvent, Tag
+
+# A waiting SQLite writer looks at the lock this often, so it must be left free for a while.
+LOCK_POLL_SECONDS = 0.1
+
+Tables = list[QuerySet[Any]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Literal["log", "projection", "blob"]
+    subject: str  # a stream, a session, a crash group's signature or a digest
+    problem: str
+    repaired: bool = False
+
+
+@dataclass
+class Report:
+    events: int = 0
+    sessions: int = 0
+    blobs: int = 0
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def is_sound(self) -> bool:
+        return all(finding.repaired for finding in self.findings)
+
+
+def verify(*, repair: bool = False) -> Report:
+    """Safe beside a running server. Only projections can be repaired, and only from a whole log."""
+    report = Report()
+    users: dict[Digest, UUID] = {}  # a stream that names each
+    damaged = set()
+    for stream in list(StoredEvent.objects.values_list("stream", flat=True).distinct()):
+        for problem in _read(stream, report, users):
+            report.findings.append(Finding("log", str(stream), problem))
+            damaged.add(stream)
+
+    started = StoredEvent.objects.filter(type="session_started").values_list("stream", flat=True)
+    for session in sorted({*started, *Session.objects.values_list("id", flat=True)}):
+        report.sessions += 1
+        if damaged.isdisjoint([session, *streams.all_beside(session)]):
+            derive = partial(_derive_session, session)
+            report.findings += _compare(str(session), _tables_of(session), derive, repair)
+
+    occurring = Occurrence.objects.order_by().values_list("group_id", flat=True).distinct()
+    for signature in sorted({*occurring, *CrashGroup.objects.values_list("pk", flat=True)}):
+        if streams.of_group(signature) not in damaged:
+            tables: Tables = [CrashGroup.objects.filter(signature=signature)]
+            derive_group = partial(crashes.refresh, signature)
+            report.findings += _compare(signature, tables, derive_group, repair)
+
+    report.blobs = len(users)
+    for digest, stream in users.items():
+        if (fault := _fault_of(digest)) and store.length(stream):  # or it was deleted meanwhile
+            report.findings.append(Finding("blob", digest, f"{fault} Stream {stream} names it."))
+    return report
+
+
+def _read(stream: UUID, report: Report, users: dict[Digest, UUID]) -> Iterator[str]:
+    last = 0
+    for row in store.read(stream).iterator():
+        report.events += 1
+        if row.position != last + 1:
+            yield f"Events are missing between positions {last} and {row.position}."
+        last = row.position
+        try:
+            users.update(dict.fromkeys(digests_in(row.event), stream))
+        except (NewerDataError, ValueError, LookupError) as error:
+            yield f"Event {row.position} ({row.type}) cannot be read: {error}"
+
+
+def _tables_of(session: UUID) -> Tables:
+    parts = (model.objects.filter(session=session) for model in (Step, Tag, Comment, Occurrence))
+    return [Session.objects.filter(id=session), *parts]
+
+
+def _derive_session(session: UUID) -> None:
+    projections.project_sessions([session])
+    if recording := Session.objects.filter(id=session).values_list("source", flat=True).first():
+        reviews = store.read(streams.beside(recording, "baselines"))
+        for review in reviews.filter(payload__session=str(session)):
+            projections.project(review.stream, [review])
+
+
+def _compare(
+    subject: str, tables: Tables, derive: Callable[[], object], repair: bool
+) -> list[Finding]:
+    """Derives the rows again in a transaction of their own, which only a repair commits."""
+    began = time.monotonic()
+    try:
+        with transaction.atomic():
+            list(tables[0].select_for_update().values("pk"))  # whoever projects takes this lock
+            stored = _rows(tables)
+            for table in reversed(tables):
+                table.delete()
+            derive()
+            differences = list(_differences(tables, stored, _rows(tables)))
+            transaction.set_rollback(not (repair and differences))
+    except Exception as error:  # whatever a damaged log provokes, the rest is still worth checking
+        return [Finding("projection", subject, f"It cannot be derived from the log: {error!r}.")]
+    time.sleep(min(time.monotonic() - began, LOCK_POLL_SECONDS))
+    return [Finding("projection", subject, problem, repair) for problem in differences]
+
+
+def _rows(tables: Tables) -> list[list[dict[str, Any]]]:
+    return [list(table.order_by("pk").values()) for table in tables]
+
+
+def _differences(
+    tables: Tables, stored: list[list[dict[str, Any]]], derived: list[list[dict[str, Any]]]
+) -> Iterator[str]:
+    for table, has, should in zip(tables, stored, derived, strict=True):
+        name = table.model._meta.verbose_name
+        if len(has) != len(should):
+            yield f"It has {len(has)} {name} rows, and the log gives {len(should)}."
+        elif has != should:
+            pairs = zip(has, should, strict=True)
+            columns = {key for one, other in pairs for key in one if one[key] != other[key]}
+            yield f"Its {name} rows differ from the log in: {', '.join(sorted(columns))}."
+
+
+def _fault_of(digest: Digest) -> str:
+    found = hashlib.sha256()
+    try:
+        with blobs.open_blob(digest) as blob:
+            while chunk := blob.read(MEGABYTE):
+                found.update(chunk)
+    except blobs.MissingBlobError:
+        return "It is missing."
+    except OSError as error:
+        return f"It cannot be read: {error.strerror}."
+    return "" if found.hexdigest() == digest else "Its content has another hash."

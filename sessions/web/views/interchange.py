@@ -1,0 +1,78 @@
+from collections.abc import AsyncIterator, Iterator
+from itertools import chain
+from typing import Any
+from uuid import UUID
+
+from asgiref.sync import sync_to_async
+from django import forms
+from django.contrib import messages
+from django.core.handlers.asgi import ASGIRequest
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from devices.errors import BadInputError, TapdeckError
+from sessions.interchange.bundle.merging import import_bundle
+from sessions.interchange.formats import FORMATS
+from sessions.models import Session
+from sessions.web.access import testers_only
+
+
+class ImportForm(forms.Form):
+    bundle = forms.FileField(widget=forms.FileInput({"accept": ".zip"}))
+
+
+@require_safe
+def exports(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    session = get_object_or_404(Session, id=session_id)
+    offers = [_offer(name, session) for name in FORMATS]
+    return render(request, "interchange/exports.html", {"session": session, "offers": offers})
+
+
+@require_safe
+def export(request: HttpRequest, session_id: UUID, format: str) -> StreamingHttpResponse:
+    if format not in FORMATS:
+        raise Http404
+    result = FORMATS[format].export(get_object_or_404(Session, id=session_id))
+    rest = iter(result.chunks)
+    chunks = chain([next(rest)], rest)  # a failure up to here still gets a page of its own
+    name = FORMATS[format].file_name(result.session)
+    return StreamingHttpResponse(
+        _one_by_one(chunks) if isinstance(request, ASGIRequest) else chunks,
+        content_type="application/octet-stream",  # never a page of ours, even if it is HTML
+        headers={"Content-Disposition": content_disposition_header(True, name)},
+    )
+
+
+@testers_only
+def import_(request: HttpRequest) -> HttpResponse:
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    if form.is_valid():
+        try:
+            imported = import_bundle(form.cleaned_data["bundle"].file, request.user.get_username())
+        except BadInputError as error:
+            form.add_error("bundle", str(error))
+        else:
+            messages.success(request, imported.summary)
+            for notice in imported.notices:
+                messages.warning(request, notice)
+            if variables := ", ".join(imported.secrets):
+                messages.warning(request, f"To replay it, start Tapdeck with {variables} set.")
+            return redirect(imported.recording)
+    status = 400 if form.errors else 200
+    return render(request, "interchange/import.html", {"form": form}, status=status)
+
+
+def _offer(name: str, session: Session) -> dict[str, Any]:
+    offer = {"name": name, "format": FORMATS[name]}
+    try:
+        return offer | {"export": FORMATS[name].export(session)}
+    except TapdeckError as error:
+        return offer | {"problem": error}
+
+
+async def _one_by_one(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """Given a plain iterator, Django under ASGI would read all of it before sending any."""
+    while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
+        yield chunk
