@@ -21,7 +21,7 @@ from sessions.log import blobs, codec, projections, store, streams
 from sessions.log.events import Event, SessionEnded
 from sessions.log.review_events import SessionRenamed
 from sessions.models import Session, StoredEvent
-from sessions.recording.starting import MAX_NAME_LENGTH
+from sessions.review.labels import MAX_NAME_LENGTH
 
 BATCH = 500
 # How projecting fails on events that are each sound, but contradict each other or the log.
@@ -164,3 +164,5 @@ def _cautions(recording: Session) -> Iterator[str]:
         yield f"It has no APK. A replay wipes the data of {app.package}, which must be installed."
     if app.external_paths:
         yield f"A replay removes {', '.join(app.external_paths)} from its device."
+    if tags := ", ".join(tag.name for tag in recording.tags.all()):
+        yield f"It runs with any suite of its tags: {tags}."

@@ -17,6 +17,7 @@ from devices.errors import BadInputError
 from sessions.log import actions, events, review_events
 from sessions.log.references import digests_in
 from sessions.recording.messages import MAX_TEXT
+from sessions.review.labels import TAG
 
 MAX_PIXELS = 20_000
 ACTIVITY = r"[\w.$]{1,500}"
@@ -63,7 +64,7 @@ def _check_part(part: Struct) -> None:
             _like("txt|zip", part.suffix, "a kind of evidence")
         case review_events.SessionTagged():
             for tag in part.tags:
-                _like(r".{1,50}", tag, "a tag")
+                _like(TAG, tag, "a tag")
 
 
 def _like(pattern: str | re.Pattern[str], text: str, what: str) -> None:

@@ -2,7 +2,7 @@
 
 import struct
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +12,7 @@ from uuid import UUID
 from devices.android.apk import read_apks
 from devices.errors import BadInputError
 from devices.files import MEGABYTE
+from sessions.crashes.mapping_import import opened_mapping
 from sessions.interchange.bundle import layout, values
 from sessions.interchange.bundle.layout import RefusedError
 from sessions.interchange.bundle.reading import Bundle
@@ -50,6 +51,7 @@ class _Vetting:
         self._contents = Contents()
         self._builds: set[events.App] = set()
         self._screenshots: set[Digest] = set()
+        self._mappings: set[Digest] = set()
         self._package = ""
         self._steps: dict[UUID, int] = {}
 
@@ -152,6 +154,8 @@ class _Vetting:
             if isinstance(part, events.App):
                 _need(part.package == self._package, "it names another app")
                 self._builds.add(part)
+            elif isinstance(part, review_events.MappingAttached):
+                self._mappings.add(part.mapping)
             elif isinstance(part, events.Observation):
                 self._screenshots.add(part.screenshot)
                 files = filter(None, (part.screenshot, part.thumbnail, part.hierarchy))
@@ -170,19 +174,27 @@ class _Vetting:
                 )
         for apks in {app.apks for app in self._builds if app.apks}:
             self._apks(apks)
+        for mapping in self._mappings:  # a build that is already here would use it too
+            with self._unpacked([mapping], "txt") as [path], opened_mapping(path):
+                pass
 
     def _apks(self, digests: tuple[Digest, ...]) -> None:
         """Or a replay would install one app, and wipe the data of another."""
         if len(set(digests)) < len(digests):
             raise RefusedError("its app has the same APK twice.")
-        with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
-            paths = [self._bundle.extract(d, Path(folder, f"{d[:12]}.apk")) for d in digests]
-            try:
-                package = read_apks(paths).package
-            except BadInputError as error:
-                raise RefusedError(str(error).replace(f"{folder}/", "")) from error
+        with self._unpacked(digests, "apk") as paths:
+            package = read_apks(paths).package
         if package != self._package:
             raise RefusedError(f"its APK is {package}, but its session is of {self._package}.")
+
+    @contextmanager
+    def _unpacked(self, digests: Sequence[Digest], suffix: str) -> Iterator[list[Path]]:
+        with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
+            paths = [self._bundle.extract(d, Path(folder, f"{d[:12]}.{suffix}")) for d in digests]
+            try:
+                yield paths
+            except BadInputError as error:
+                raise RefusedError(str(error).replace(f"{folder}/", "")) from error
 
 
 def _need(condition: bool, otherwise: str) -> None:

@@ -82,7 +82,7 @@ def _events(plan: Plan, step: Instruction) -> Iterator[str]:
             yield f"Tap({action.start.x},{action.start.y})"
         case actions.Touch():
             made_up = moves.pointers_in(moves.scroll(action.start, action.end).inputs)
-            yield from _strokes(step.pointers or made_up, plan.instructions.index(step))
+            yield from _strokes(step.pointers or made_up, step.ms or 0)
         case actions.AnswerPrompt() if action.target:
             yield "Tap({},{})".format(*action.target.bounds.centre)
         case actions.TypeText() if action.secret:
@@ -120,13 +120,13 @@ def _conditions(plan: Plan, step: Instruction) -> Iterator[str]:
             raise _InexpressibleError("Monkey could not put the setting back")
 
 
-def _strokes(pointers: list[Pointer], serial: int) -> Iterator[str]:
+def _strokes(pointers: list[Pointer], began_ms: int) -> Iterator[str]:
     """Monkey sends these at once whatever their times, and tells strokes apart by the first."""
     down, last_ms = 0, pointers[0].ms
     for pointer in pointers:
         if pointer.ms > last_ms:
             yield f"UserWait({pointer.ms - last_ms})"
-        last_ms, now = pointer.ms, 1 + serial * 100_000 + pointer.ms
+        last_ms, now = pointer.ms, 1 + began_ms + pointer.ms
         down = now if pointer.phase == "down" else down
         numbers = down, now, PHASES[pointer.phase], *pointer.point, 1, 1, 0, 1, 1, 0, 0
         yield f"DispatchPointer({','.join(map(str, numbers))})"

@@ -1,18 +1,27 @@
 """What every script is written from: the recording's steps as amended, with their widgets named."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from devices.android.geometry import Geometry, Point
+from devices.android.geometry import Geometry, Point, Rect
 from devices.control.interfaces import Pointer
 from devices.errors import BadInputError
 from sessions.interchange.recordings import recording_of, variables_in
 from sessions.interchange.results import Export, Omission
 from sessions.interchange.scripts.selectors import Selector, select, showing
-from sessions.log import screens
-from sessions.log.actions import Action, AnswerPrompt, Expect, Launch, PressKey, Touch, TypeText
-from sessions.log.events import Observation
-from sessions.log.steps import StepRecord
+from sessions.log import screens, store
+from sessions.log.actions import (
+    Action,
+    AnswerPrompt,
+    Expect,
+    Launch,
+    PressKey,
+    Target,
+    Touch,
+    TypeText,
+)
+from sessions.log.events import ActionPerformed, Observation, RevealTried
 from sessions.loop.moves import pointers_in
 from sessions.models import Session
 from sessions.review import amendments
@@ -92,7 +101,7 @@ def comment(text: str) -> str:
 
 def _instructions(recording: Session) -> Iterator[Instruction]:
     amended, _ = amendments.read(recording.id)
-    profile, scrolled = recording.profile, ""
+    profile, reveals, scrolled = recording.profile, _reveals(recording), ""
     geometry = Geometry(profile.width, profile.height, profile.density) if profile else None
     for step in recording.steps.iterator():
         record, changes = step.record, amended[step.index]
@@ -100,7 +109,7 @@ def _instructions(recording: Session) -> Iterator[Instruction]:
             geometry = screen.window.geometry
         if changes.deleted or record.action is None or geometry is None:
             continue
-        yield from _reveals(step.index, record, geometry)
+        yield from (_uncovering(reveal, geometry) for reveal in reveals[step.index, False])
         action = _as_amended(record.action, changes)
         keyboard = record.before and record.before.window.keyboard
         instruction = Instruction(
@@ -115,17 +124,43 @@ def _instructions(recording: Session) -> Iterator[Instruction]:
             scrolled=scrolled,
         )
         yield _aimed(instruction, record.before, changes)
+        yield from _finishing(reveals[step.index, True], geometry)
         scrolled = _scroll_direction(action)
 
 
-def _reveals(step: int, record: StepRecord, geometry: Geometry) -> Iterator[Instruction]:
-    """A recording that went on from another's steps may have had to uncover their widgets."""
-    for move, purpose in zip(record.reveals, record.purposes, strict=True):
-        # The rest are made after a step: to probe for a hang, or to type again what was dropped.
-        if isinstance(move, Touch | AnswerPrompt) or move == BACK:
-            instruction = Instruction(step, move, geometry, f"Before {step}. {purpose}")
-            closes = purpose == "Closed the keyboard"
-            yield _aimed(replace(instruction, closes_keyboard=closes), None, Amended())
+def _reveals(recording: Session) -> defaultdict[tuple[int, bool], list[RevealTried]]:
+    """Tapdeck's own moves, in a recording that went on from another's steps.
+
+    By step, and by whether they came after its action, which only the log's order tells.
+    """
+    reveals, performed = defaultdict(list), 0
+    for row in store.read(recording.id).filter(type__in=["reveal_tried", "action_performed"]):
+        match event := row.event:
+            case ActionPerformed():
+                performed = event.step
+            case RevealTried():
+                reveals[event.step, event.step == performed].append(event)
+    return reveals
+
+
+def _uncovering(reveal: RevealTried, geometry: Geometry) -> Instruction:
+    return Instruction(
+        reveal.step,
+        reveal.move,
+        geometry,
+        f"Before {reveal.step}. {reveal.purpose or reveal.move}",
+        pointers=pointers_in(reveal.inputs),
+        closes_keyboard=reveal.purpose == "Closed the keyboard",
+    )
+
+
+def _finishing(reveals: list[RevealTried], geometry: Geometry) -> Iterator[Instruction]:
+    """A tap allowed a permission. The rest probed for a hang, or typed lost characters again."""
+    for reveal in reveals:
+        if isinstance(tap := reveal.move, Touch):
+            button = Target(Rect(*tap.start, *tap.start), "android.widget.Button")
+            title = f"After {reveal.step}. {reveal.purpose}"
+            yield Instruction(reveal.step, AnswerPrompt("allow", button), geometry, title)
 
 
 def _as_amended(action: Action, changes: Amended) -> Action:

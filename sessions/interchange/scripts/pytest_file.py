@@ -64,7 +64,9 @@ def _statements(plan: Plan, step: Instruction) -> Iterator[str]:
         case actions.AnswerPrompt():
             yield _call("answer_prompt", PROMPT_BUTTONS[action.decision])
         case actions.Expect() if step.selectors:
-            yield _call("expect", *step.selectors, text=action.text, **_seeking(step))
+            yield _call(
+                "expect", *step.selectors, exactly=action.text is not None or None, **_seeking(step)
+            )
         case actions.Expect():
             plan.omit(f"Left out, as its widget has no id or words: {action}.", step)
         case _:

@@ -1,0 +1,209 @@
+import ast
+import re
+
+import numpy as np
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from devices.android.geometry import Geometry, Point, Rect
+from devices.android.hierarchy import parse_hierarchy
+from devices.control.interfaces import Snapshot, Window
+from sessions.interchange.formats import FORMATS
+from sessions.interchange.scripts import maestro, monkey
+from sessions.interchange.scripts.selectors import Selector, select
+from sessions.log import conditions, events, review_events, screens
+from sessions.log.actions import Expect, Launch, PressKey, Target, Touch, TypeText
+from sessions.loop import moves
+from sessions.review import amendments
+from tests.support.staged import staged
+
+AWKWARD = 'It\'s "a, b" (${x})\n100%s \\ RunCmd(reboot) {{ y }}'
+SCREEN = parse_hierarchy("""<hierarchy>
+<node class="a.Button" resource-id="app:id/save" text="Save" bounds="[0,0][20,10]"/>
+<node class="a.SeekBar" resource-id="app:id/volume" bounds="[20,0][40,10]"/>
+<node class="a.List" resource-id="app:id/list" scrollable="true" bounds="[0,10][40,50]">
+  <node class="a.Row" resource-id="app:id/row" clickable="true" bounds="[0,10][40,20]">
+    <node class="a.Button" text="Remove" clickable="true" bounds="[30,10][40,20]"/>
+    <node class="a.Text" text="Cost (${x})?" bounds="[0,10][30,20]"/>
+  </node>
+  <node class="a.Button" text="REMOVE" clickable="true" bounds="[30,20][40,30]"/>
+</node>
+<node class="a.View" bounds="[0,50][40,80]"/>
+</hierarchy>""")
+SAVE, SLIDER, LIST, ROW, _, COST, REMOVE, CANVAS = map(Target.of, SCREEN.nodes)
+# From MonkeySourceScript: those that it obeys in a line with one argument.
+MONKEY_KEYWORDS = [
+    "DispatchFlip",
+    "DeviceWakeUp",
+    "UserWait",
+    "ProfileWait",
+    "DispatchPress",
+    "LongPress",
+    "PowerLog",
+    "WriteLog",
+    "RunCmd",
+    "DispatchString",
+    "StartCaptureFramerate",
+    "EndCaptureFramerate",
+    "StartCaptureAppFramerate",
+]
+
+
+def screen(keyboard=None):
+    window = Window(Geometry(40, 80, 160), keyboard=keyboard)
+    return screens.store(Snapshot(np.zeros((80, 40, 3), np.uint8), window, SCREEN), ())
+
+
+def tap(target, point=None):
+    return Touch("tap", point or target.bounds.centre, point or target.bounds.centre, target)
+
+
+def recorded(*actions, **options):
+    """Its first three steps launch the app and press Enter and Back."""
+    steps = [events.ActionPerformed(n, action, screen(), n) for n, action in enumerate(actions, 4)]
+    return staged(*steps, **options)
+
+
+def script(name, session):
+    export = FORMATS[name].export(session)
+    return b"".join(export.chunks).decode(), [str(omission) for omission in export.omissions]
+
+
+def flow(session):
+    """The commands for steps 4 and on."""
+    _, commands = yaml.safe_load_all(script("maestro", session)[0])
+    return commands[commands.index({"pressKey": "Back"}) + 1 :]
+
+
+def calls(session):
+    tree = ast.parse(script("pytest", session)[0])
+    test = next(node for node in tree.body if isinstance(node, ast.FunctionDef))
+    return [ast.unparse(statement) for statement in test.body[3:-1]]
+
+
+def interpolated(text):
+    """As Maestro's Env.evaluateScripts does."""
+    text = re.sub(r"(?<!\\)\$\{[^$]*}", "EVALUATED", text)
+    return re.sub(r"\\(\$\{[^$]*})", r"\1", text)
+
+
+def typed_by_monkey(lines):
+    keys = {"ENTER": "\n", "TAB": "\t", "COMMA": ",", "NUMPAD_RIGHT_PAREN": ")"}
+    for line in lines:
+        [argument] = line[line.index("(") + 1 : line.index(")")].split(",")
+        [keyword] = [word for word in MONKEY_KEYWORDS for _ in range(line.count(word))]
+        assert " " not in argument
+        if keyword == "DispatchPress":
+            yield keys[argument.removeprefix("KEYCODE_")]
+        else:
+            assert keyword == "DispatchString"
+            yield argument.replace("%s", " ")
+
+
+@pytest.mark.parametrize(
+    ("target", "selector"),
+    [
+        (SAVE, Selector("app:id/save")),
+        (LIST, Selector("app:id/list")),
+        (ROW, Selector(text="Cost (${x})?")),
+        (REMOVE, Selector(text="REMOVE", index=1)),
+        (CANVAS, None),
+    ],
+)
+def test_a_widget_is_named_by_the_most_durable_thing_that_singles_it_out(target, selector):
+    assert select(target, SCREEN) == selector
+
+
+@given(st.text("${}\\x"))
+def test_maestro_evaluates_nothing_in_typed_text(text):
+    assert interpolated(maestro.literal(text)) == text
+
+
+@given(st.lists(st.sampled_from([*MONKEY_KEYWORDS, *",()%s \n\t'\"$aZ"])).map("".join))
+def test_monkey_types_any_ascii_and_obeys_none_of_it(text):
+    assert "".join(typed_by_monkey(monkey.typed(text))) == text
+
+
+@pytest.mark.django_db
+class TestScripts:
+    def test_maestro_gets_escaped_text_and_patterns(self):
+        first, enter, second, row = flow(recorded(TypeText(AWKWARD), tap(ROW)))
+        lines = [interpolated(command["inputText"]) for command in (first, second)]
+        assert (lines, enter) == (AWKWARD.split("\n"), {"pressKey": "Enter"})
+        assert re.fullmatch(interpolated(row["tapOn"]["text"]), COST.label)
+
+    def test_a_slider_keeps_its_spot_and_a_nameless_widget_is_reported(self):
+        session = recorded(tap(SLIDER, Point(24, 5)), tap(CANVAS, Point(10, 60)))
+        assert flow(session) == [
+            {"tapOn": {"id": "app:id/volume", "point": "20%,50%"}},
+            {"tapOn": {"point": "25%,75%"}},
+        ]
+        assert "Step 5: Its widget has no id" in script("maestro", session)[1][-1]
+
+    def test_amendments_are_in_force(self):
+        session = recorded(tap(SAVE), TypeText("old"), Expect(SAVE, "Save"), tap(SAVE))
+        for amendment in (
+            review_events.StepDeleted(4),
+            review_events.TextChanged(5, "new"),
+            review_events.StepMadeOptional(6),
+            review_events.WidgetMended(7, screen(), LIST),
+        ):
+            amendments.amend(session, amendment, "tester")
+        assert flow(session) == [
+            {"inputText": "new"},
+            {"assertVisible": {"id": "app:id/save", "text": "Save", "optional": True}},
+            {"tapOn": {"id": "app:id/list|app:id/save"}},
+        ]
+        assert calls(session) == [
+            "app.type('new')",
+            "app.expect(Widget(id='app:id/save', text='Save'), exactly=True, optional=True)",
+            "app.tap(Widget(id='app:id/list'), Widget(id='app:id/save'))",
+        ]
+        text, omissions = script("monkey", session)
+        assert "DispatchString(new)" in text and text.count("Tap(") == 1
+        assert omissions[-1].startswith("Step 6: Left out, as Monkey cannot see")
+
+    def test_moves_that_uncovered_a_widget_come_first_and_probes_stay_out(self):
+        back, menu = moves.press("BACK"), moves.tap(Point(10, 20))
+        session = staged(
+            events.RevealTried(4, back.action, back.inputs, "Closed the keyboard"),
+            events.RevealTried(4, menu.action, menu.inputs, "Opened the menu"),
+            events.ActionPerformed(4, tap(SAVE), screen(), 4),
+            events.RevealTried(4, PressKey("SHIFT_LEFT"), ()),
+            events.RevealTried(4, menu.action, menu.inputs, "Allowed a permission"),
+            events.ActionPerformed(5, PressKey("BACK"), screen(Rect(0, 50, 40, 80)), 5),
+        )
+        assert [call.partition("(")[0] for call in calls(session)] == [
+            "app.hide_keyboard",
+            "app.tap",
+            "app.tap",
+            "app.answer_prompt",
+            "app.hide_keyboard",
+        ]
+
+    @pytest.mark.parametrize("name", ["maestro", "pytest", "monkey"])
+    def test_a_script_names_what_it_leaves_out_and_takes_secrets_from_outside(self, name):
+        pinch = Touch("multi_touch", Point(1, 1), Point(2, 2))
+        session = recorded(pinch, TypeText(secret="pin"))
+        text, omissions = script(name, session)
+        assert re.fullmatch("Step 4: Left out, .*Multi touch.*", omissions[-1])
+        assert "# - Step 4: Left out" in text
+        assert "TAPDECK_SECRET_PIN" in text.partition("# 5. ")[2]
+
+    def test_names_and_titles_stay_comments(self):
+        name = "a\nraise SystemExit\r- stopApp\u2028- x\x85RunCmd(reboot)"
+        session = recorded(Expect(Target(CANVAS.bounds, name)), name=name)
+        assert not any(
+            isinstance(n, ast.Raise) for n in ast.parse(script("pytest", session)[0]).body
+        )
+        assert flow(session) == []
+        assert "RunCmd(reboot)" not in script("monkey", session)[0]
+
+    def test_monkey_is_given_no_line_that_it_would_misread(self):
+        link = conditions.OpenLink("app://a,b")
+        session = recorded(Launch("com.example", ".TapActivity"), link, TypeText("Wünderbar"))
+        text, omissions = script("monkey", session)
+        assert "RunCmd(am start -n com.example/com.example.TapActivity)" in text
+        assert "would misread it" in omissions[-2] and "only ASCII" in omissions[-1]

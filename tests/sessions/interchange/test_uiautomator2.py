@@ -1,0 +1,72 @@
+"""Runs exported pytest files as a user would, with the unmodified client."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from sessions.interchange.formats import FORMATS
+from sessions.log import blobs, conditions
+from sessions.recording import messages
+from tests.support import notes
+from tests.support.phones import bench
+
+TITLE = """It's "${x}" \\ 100%s é"""
+BODY = "one 'line'\nand ${another}\n"
+
+
+def run_exported(session, folder, **spec):
+    path = folder / FORMATS["pytest"].file_name(session)
+    path.write_bytes(b"".join(FORMATS["pytest"].export(session).chunks))
+    with bench(folder, **spec) as phone:
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "ANDROID_ADB_SERVER_PORT": str(phone.server.address[1]),
+            "TAPDECK_SECRET_PASSWORD": "tapdeck",
+        }
+        command = [sys.executable, "-m", "pytest", "-q", path.name]
+        result = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True
+        )
+        device = phone.device()
+        changed = device.setting("system", "font_scale"), device.link.run("ls", "/sdcard/Download")
+        assert changed[0] is None and changed[1].status
+        return result, device.link.run("logcat", "-d").text
+
+
+@pytest.mark.usefixtures("farm")
+def test_an_exported_pytest_file_passes_with_quotes_newlines_and_dollars(tmp_path):
+    with notes.recording() as hand:
+        hand.tap("New note")
+        hand.tap("title_field")
+        hand.step(messages.Pasted(TITLE, 0))
+        hand.tap("body_field")
+        hand.step(messages.Pasted(BODY, 0))
+        hand.expect("body_field", text=True)
+        hand.tap("Save")
+        hand.expect(TITLE, text=True)
+        hand.scroll_to("notes", "Week 4 journal")
+        hand.long_press("Week 4 journal")
+        hand.tap("Delete")
+        hand.impose(conditions.PushFile(blobs.put(b"\0"), "/sdcard/Download/a b.bin"))
+        hand.impose(conditions.ScaleFont(1.15))
+        hand.impose(conditions.Switch("dark", True))
+        hand.impose(conditions.Background(0))
+        hand.press("rotate")
+        hand.expect("New note")
+    result, log = run_exported(hand.session, tmp_path, api=33, width=480, height=800, dpi=240)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert f"Saved a note of {len(BODY)} characters: {TITLE}" in log
+
+
+@pytest.mark.usefixtures("farm")
+def test_an_exported_pytest_file_fails_when_its_last_step_crashes_the_app(tmp_path):
+    with notes.recording() as hand:
+        for name in ("Release checklist", "remind", "exact", "Save"):
+            hand.tap(name)
+    result, _ = run_exported(hand.session, tmp_path, api=35)
+    assert result.returncode == 1
+    assert "The app crashed" in result.stdout and "SCHEDULE_EXACT_ALARM" in result.stdout
