@@ -1,18 +1,34 @@
 """The events of a minimization. Part of the stored format."""
 
+from typing import Literal
 from uuid import UUID
 
 from sessions.log.events import Event
 
+TrialOutcome = Literal["reproduced", "no crash", "lost its way", "another crash", "error"]
+# Why a search ended with these steps: none can be left out; errors kept some from being tried;
+# or it was cut short.
+Ending = Literal["minimal", "unproven", "out of budget", "stopped"]
+
+
+class SearchPlanned(Event, frozen=True, tag="search_planned"):
+    budget: int  # replays
+    repeat: int
+
 
 class TrialConcluded(Event, frozen=True, tag="trial_concluded"):
     trial: UUID
-    steps: tuple[int, ...]  # those of the recording that were tried
-    reproduced: bool
+    device: str
+    steps: tuple[int, ...]  # the recording's: those that led to the crash, or else all tried
+    outcome: TrialOutcome
+    reason: str = ""
 
 
 class ReproductionFound(Event, frozen=True, tag="reproduction_found"):
     recording: UUID
+    ending: Ending
+    repeated: int = 0  # how often the result was replayed once it was found
+    reproduced: int = 0  # and how many of those crashed
 
 
-AnySearchEvent = TrialConcluded | ReproductionFound
+AnySearchEvent = SearchPlanned | TrialConcluded | ReproductionFound

@@ -40,12 +40,16 @@ class Seeker:
         stage: Stage,
         before_first_move: Callable[[], None],
         patience: float = PATIENCE_SECONDS,
+        *,
+        reveals: bool = True,
     ) -> None:
         self.stage = stage
+        self.revealed = False  # it has looked beyond what the screen showed
         self.left_open = False  # a menu or drawer that it opened
         self.sighted: Node | None = None  # found, whether or not it would do
         self._before_first_move = before_first_move
         self._patience = patience
+        self._reveals = reveals
         self._moved = False
         self._decision: Decision | None = None
 
@@ -136,8 +140,8 @@ class Seeker:
         waited = time.monotonic() - began
 
         def reveals() -> Iterator[None]:
-            for _ in revealer.attempts() if reveal else ():
-                self.left_open = revealer.left_open
+            for _ in revealer.attempts() if reveal and self._reveals else ():
+                self.left_open, self.revealed = revealer.left_open, True
                 yield
 
         yield from reveals()

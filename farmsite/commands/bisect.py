@@ -1,0 +1,136 @@
+import argparse
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from devices.android.apk import read_apks
+from devices.errors import BadInputError, DeviceError
+from farmsite.commands import following
+from farmsite.commands.output import Exit, add_json_option, print_json, print_table, printable
+from farmsite.commands.wiping import add_wipe_option, confirm_wiping
+from sessions import farm
+from sessions.crashes.bisecting import first_bad
+from sessions.log.events import Verdict
+from sessions.models import Session
+from sessions.replay.starting import start_replays
+
+MAX_REPEAT = 100
+TRIES = 2  # for a replay that ends in an error, which says nothing about the app
+
+
+@dataclass
+class Candidate:
+    name: str  # as it was given
+    device: str
+    apks: list[Path]
+    replays: list[Session] = field(default_factory=list)
+    failures: int = 0
+
+    @property
+    def finding(self) -> str:
+        if not self.failures:
+            return "good" if self.replays else "not tried"
+        return "bad" if self.failures == len(self.replays) else "flaky"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("session", metavar="SESSION", help="a session's name or id")
+    parser.add_argument(
+        "--on",
+        action="append",
+        required=True,
+        metavar="DEVICE",
+        help="the device; or repeat it, in order, to find the first bad device",
+    )
+    parser.add_argument(
+        "--apk",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="repeat it, oldest first, to find the first bad build",
+    )
+    parser.add_argument(
+        "--repeat", type=int, default=1, metavar="N", help="replays of each; one bad makes it bad"
+    )
+    parser.add_argument(
+        "--bad",
+        choices=["changed", "diverged", "crashed"],
+        default="diverged",
+        help="the mildest verdict that counts as bad (diverged)",
+    )
+    add_wipe_option(parser)
+    add_json_option(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    if not 1 <= options.repeat <= MAX_REPEAT:
+        raise BadInputError(f"--repeat takes a number from 1 to {MAX_REPEAT}.")
+    source = Session.objects.named(options.session)
+    candidates = _candidates(source, options.on, options.apk)
+    if not options.wipe:
+        confirm_wiping(source.app.package, options.on)
+    with following.stopping_cleanly():
+        culprit = first_bad(candidates, partial(_is_bad, source, options.repeat, options.bad))
+    if options.json:
+        tried = [
+            {"name": c.name, "finding": c.finding, "replays": [str(r.id) for r in c.replays]}
+            for c in candidates
+        ]
+        print_json({"first_bad": culprit and culprit.name, "candidates": tried})
+    else:
+        print_table(
+            ["CANDIDATE", "FINDING", "VERDICTS"],
+            [(c.name, c.finding, " ".join(r.verdict for r in c.replays)) for c in candidates],
+        )
+        print(printable(_conclusion(candidates, culprit)))
+    return Exit.FINDING if culprit else Exit.FINE
+
+
+def _candidates(source: Session, devices: list[str], apks: list[str]) -> list[Candidate]:
+    """All are checked now, so that a slip in one does not show after an hour."""
+    if len(devices) > 1 and len(apks) > 1:
+        raise BadInputError("Give several builds or several devices, but not both.")
+    for device in devices:
+        farm.catalogue().check(device)
+    for apk in apks:
+        if (package := read_apks([Path(apk)]).package) != source.app.package:
+            raise BadInputError(f"{apk} is {package}, but the session is of {source.app.package}.")
+    if apks and len(devices) == 1:
+        return [Candidate(apk, devices[0], [Path(apk)]) for apk in apks]
+    return [Candidate(device, device, list(map(Path, apks))) for device in devices]
+
+
+def _is_bad(source: Session, repeat: int, mildest: str, candidate: Candidate) -> bool:
+    for _ in range(repeat):
+        candidate.replays.append(replay := _replayed(source, candidate))
+        candidate.failures += Verdict.worst(replay.verdict, mildest) == replay.verdict
+    return candidate.failures > 0
+
+
+def _replayed(source: Session, candidate: Candidate) -> Session:
+    for _ in range(TRIES):
+        [replay] = start_replays(
+            source, [candidate.device], actor=following.actor(), apks=candidate.apks
+        )
+        following.follow([replay], each_step=False)
+        if replay.bad_input:
+            raise BadInputError(f"{candidate.name}: {replay.reason}")
+        if replay.state == Session.State.FINISHED and replay.verdict != Verdict.ERROR:
+            return replay
+        if replay.state == Session.State.CANCELLED:
+            raise DeviceError(f"Cannot judge {candidate.name}: its replay was cancelled.")
+    errors = replay.steps.filter(verdict=Verdict.ERROR).values_list("explanation", flat=True)
+    raise DeviceError(f"Cannot judge {candidate.name}: {replay.reason or errors.first()}")
+
+
+def _conclusion(candidates: list[Candidate], culprit: Candidate | None) -> str:
+    if culprit is None:
+        return "Neither the first nor the last is bad."
+    words = [f"First bad: {culprit.name}."]
+    if culprit is candidates[0]:
+        words.append("None before it was given, so the trouble may be older.")
+    if (count := len(culprit.replays)) > 1:
+        words.append(f"It went wrong in {culprit.failures} of {count} replays.")
+    if any(candidate.finding == "flaky" for candidate in candidates):
+        words.append("That is flaky, so an earlier one may have passed by luck.")
+    return " ".join(words)

@@ -1,0 +1,101 @@
+import argparse
+
+from devices.errors import BadInputError, TapdeckError
+from farmsite.commands import following
+from farmsite.commands.output import Exit, add_json_option, print_json, printable, progress
+from farmsite.commands.wiping import add_wipe_option, confirm_wiping
+from sessions import jobs
+from sessions.crashes.minimizing.instructions import instructions
+from sessions.crashes.minimizing.progress import Progress
+from sessions.crashes.minimizing.starting import BUDGET, start_minimization
+from sessions.models import Session
+
+POLL_SECONDS = 0.5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("session", metavar="SESSION", help="a recording, or a replay that crashed")
+    parser.add_argument(
+        "--on",
+        action="append",
+        required=True,
+        metavar="DEVICE",
+        help="a device on which it crashes; repeat it to run attempts in parallel",
+    )
+    parser.add_argument(
+        "--budget", type=int, default=BUDGET, metavar="N", help=f"replays at most ({BUDGET})"
+    )
+    parser.add_argument(
+        "--repeat",
+        type=int,
+        default=1,
+        metavar="N",
+        help="chances that each attempt gets to crash; also tells flaky from certain",
+    )
+    parser.add_argument("--name", default="", help="of the new session")
+    add_wipe_option(parser)
+    add_json_option(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    source = Session.objects.named(options.session)
+    if not options.wipe:
+        confirm_wiping(source.app.package, options.on)
+    search = None
+    try:
+        with following.stopping_cleanly():
+            search = start_minimization(
+                source,
+                options.on,
+                actor=following.actor(),
+                budget=options.budget,
+                repeat=options.repeat,
+                name=options.name,
+            )
+            _follow(search)
+    finally:  # Ctrl+C, too, leaves the shortest way so far
+        if search:
+            _report(search, as_json=options.json)
+    search.refresh_from_db()
+    if search.reason:
+        raise (BadInputError if search.bad_input else TapdeckError)(search.reason)
+    return Exit.FINE
+
+
+def _follow(search: Session) -> None:
+    progress(f"Replaying all {search.source_steps} steps, to see the crash.")
+    reported, ended = 0, False
+    while not ended:
+        ended = jobs.wait(search.id, POLL_SECONDS)
+        state = Progress.of(search)
+        for number, trial in enumerate(state.trials[reported:], reported + 1):
+            count = f"{number}/{state.budget}"
+            progress(f"{count:>7}  {trial.device}  {len(trial.steps):3} steps  {trial.outcome}")
+        reported = len(state.trials)
+
+
+def _report(search: Session, *, as_json: bool) -> None:
+    state = Progress.of(search)
+    if not (state.found and (recording := state.recording)):
+        return
+    text = instructions(recording)
+    progress(
+        f"Saved “{recording.name}”: {recording.step_count} of {search.source_steps} steps. "
+        f"Replays taken: {len(state.trials)}. {state.conclusion}"
+    )
+    if as_json:
+        print_json(
+            {
+                "session": str(recording.id),
+                "name": recording.name,
+                "steps": recording.step_count,
+                "replays": len(state.trials),
+                "minimal": state.found.ending == "minimal",
+                "flaky": state.found.reproduced < state.found.repeated
+                if state.found.repeated
+                else None,
+                "instructions": text,
+            }
+        )
+    else:
+        print("", *map(printable, text.split("\n")), sep="\n")

@@ -1,0 +1,80 @@
+"""A crashing session in plain words, for a bug tracker."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from sessions.crashes.signature import is_platform
+from sessions.log.actions import Action, Expect, Launch, Touch, TypeText
+from sessions.log.events import App, CrashDetected
+from sessions.log.steps import StepRecord
+from sessions.models import Session
+
+# How a replay words its own moves, and how to ask the same of a person.
+_IMPERATIVES = {
+    "Closed": "Close",
+    "Opened": "Open",
+    "Switched": "Switch",
+    "Turned": "Turn",
+    "Went": "Go",
+}
+_UNDOINGS = ("Closed it again", "Switched back", "Scrolled back", "Went back")
+_KEYBOARD = "Closed the keyboard"
+_ALLOWED = "Allowed a permission"
+
+
+def instructions(session: Session) -> str:
+    app, records = session.app, [step.record for step in session.steps.all()]
+    steps = [line for record in records for line in _lines(record, app)]
+    build = f"{app.version} ({app.version_code})" if app.version_code else app.version
+    lines = [
+        f"App: {app.package} {build}".strip(),
+        f"Device: {session.model or session.device}, {session.profile}",
+        "",
+        "Steps to reproduce:",
+        *(f"{number}. {line}" for number, line in enumerate(steps, 1)),
+        *(line for record in records for crash in record.crashes for line in _result(crash)),
+    ]
+    return "\n".join(lines)
+
+
+def _lines(record: StepRecord, app: App) -> Iterator[str]:
+    assert record.action
+    yield from _reveals(record.purposes)
+    yield _worded(record.action, app)
+    if any(purpose.startswith(_ALLOWED) for purpose in record.purposes):
+        yield "Allow the permission"
+
+
+def _reveals(purposes: list[str]) -> Iterator[str]:
+    """Only those that led to the widget, and not the places where it was sought in vain."""
+    undone = max((n for n, p in enumerate(purposes, 1) if p.startswith(_UNDOINGS)), default=0)
+    needed = [p for n, p in enumerate(purposes) if n >= undone or p == _KEYBOARD]
+    for purpose, _ in groupby(needed):
+        verb, _, rest = purpose.partition(" ")
+        if purpose == "Scrolled":
+            yield "Scroll until what the next step needs is in view"
+        elif verb in _IMPERATIVES:
+            yield f"{_IMPERATIVES[verb]} {rest}"
+
+
+def _worded(action: Action, app: App) -> str:
+    match action:
+        case Launch():
+            return f"Clear the data of {app.label or action.package}, and open it"
+        case TypeText(secret=""):  # whole, since its length may be the cause
+            text = action.text.replace("\n", "⏎")
+            return f"Type “{text}” into {action.target}" if action.target else f"Type “{text}”"
+        case Expect():
+            return f"Wait for {action.target}"
+        case Touch(target=None):
+            return f"{action}, in pixels from the top left"
+    return str(action)
+
+
+def _result(crash: CrashDetected) -> Iterator[str]:
+    yield ""
+    yield f"Result: the app {'stops responding' if crash.kind == 'anr' else 'crashes'}."
+    yield ": ".join(filter(None, (crash.exception, crash.message)))
+    if culprit := next((frame for frame in crash.frames if not is_platform(frame)), None):
+        yield f"at {culprit}"
+    yield f"Signature: {crash.signature}"

@@ -1,0 +1,37 @@
+"""Makes an ordinary recording of the trial that won."""
+
+from itertools import count
+from uuid import UUID, uuid4
+
+from django.db import transaction
+
+from sessions.jobs import Run
+from sessions.log import store
+from sessions.log.events import SessionStarted, StepEvent
+from sessions.models import Session
+from sessions.secrets import Secrets
+
+
+def keep_as_recording(trial: Session, search: Run, secrets: dict[str, str]) -> UUID:
+    """A copy of its events: replaying it once more could lose a flaky crash."""
+    writer = store.Writer(uuid4(), search.writer.actor)
+    # A step that the crash forestalled may have begun to look for its widget.
+    performed = {step.index for step in trial.steps.all() if step.record.ms is not None}
+    events = [
+        row.event
+        for row in store.read(trial.id, after=1)
+        if not isinstance(row.event, StepEvent) or row.event.step in performed
+    ]
+    typed = {getattr(step.record.action, "secret", "") for step in trial.steps.all()}
+    Secrets(writer.stream).replace({name: secrets[name] for name in typed & secrets.keys()})
+    with transaction.atomic():
+        name = unused_name(search.started.name)
+        started = SessionStarted("recording", name, trial.device, trial.app, origin=search.stream)
+        writer.append(started, *events)
+    return writer.stream
+
+
+def unused_name(wanted: str) -> str:
+    names = (f"{wanted}-{number}" if number > 1 else wanted for number in count(1))
+    named = Session.objects.worth_naming()
+    return next(name for name in names if not named.filter(name__iexact=name).exists())

@@ -1,0 +1,80 @@
+"""Starts the search for a crash's shortest reproduction, and shows how it goes."""
+
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from sessions import jobs
+from sessions.crashes.minimizing import starting
+from sessions.crashes.minimizing.instructions import instructions
+from sessions.crashes.minimizing.progress import Progress
+from sessions.models import Session
+from sessions.review.labels import MAX_NAME_LENGTH
+from sessions.web.access import testers_only
+from sessions.web.forms import StartForm
+
+TRIALS_SHOWN = 200
+
+
+class MinimizeForm(StartForm):
+    device_field = "devices"
+
+    devices = forms.MultipleChoiceField()
+    budget = forms.IntegerField(initial=starting.BUDGET, min_value=1, max_value=starting.MAX_BUDGET)
+    repeat = forms.IntegerField(initial=1, min_value=1, max_value=starting.MAX_REPEAT)
+    name = forms.CharField(required=False, max_length=MAX_NAME_LENGTH)
+
+    def start(self, source: Session, actor: str) -> Session | None:
+        data = self.cleaned_data
+        with self.starting():
+            self.require_consent(source.app.package, data["devices"])
+            return starting.start_minimization(
+                source,
+                data["devices"],
+                actor=actor,
+                budget=data["budget"],
+                repeat=data["repeat"],
+                name=data["name"],
+            )
+        return None
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@testers_only
+def minimize(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    source = get_object_or_404(Session.objects.listed(), id=session_id)
+    if request.method != "POST":
+        form = MinimizeForm(initial={"devices": [source.device]})
+    elif (form := MinimizeForm(request.POST)).is_valid() and (
+        search := form.start(source, request.user.get_username())
+    ):
+        return redirect("minimization", search.id)
+    occurrence = source.occurrences.select_related("group").order_by("step", "ordinal").first()
+    context = {"session": source, "form": form, "occurrence": occurrence}
+    return render(request, "minimizing/form.html", context)
+
+
+@require_safe
+def minimization(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    jobs.end_abandoned()
+    search = get_object_or_404(Session, id=session_id, kind=Session.Kind.MINIMIZATION)
+    polled = "since" in request.GET
+    if polled and not search.is_live:
+        return HttpResponseClientRefresh()
+    if polled and request.GET["since"] == str(search.position):
+        return HttpResponse(status=204)
+    progress = Progress.of(search)
+    recording = progress.recording
+    context = {
+        "session": search,
+        "source": Session.objects.filter(offshoots=search).first(),
+        "progress": progress,
+        "trials": list(enumerate(progress.trials, 1))[::-1][:TRIALS_SHOWN],
+        "recording": recording,
+        "instructions": instructions(recording) if recording else "",
+    }
+    return render(request, f"minimizing/{'trials' if polled else 'page'}.html", context)
