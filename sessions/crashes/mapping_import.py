@@ -19,7 +19,10 @@ MAX_BYTES = 1024 * MEGABYTE
 @contextmanager
 def opened_mapping(path: Path) -> Iterator[tuple[IO[bytes], Index]]:
     """A copy in UTF-8, made a piece at a time because the whole may not fit in memory."""
-    with tempfile.NamedTemporaryFile(prefix="tapdeck-") as copy:
+    with (
+        tempfile.TemporaryDirectory(prefix="tapdeck-") as folder,
+        Path(folder, "mapping.txt").open("w+b") as copy,
+    ):
         try:
             _transcode(path, copy)
         except OSError as error:

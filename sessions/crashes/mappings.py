@@ -42,6 +42,14 @@ def detected(step: int, crash: Crash, mapping: Digest | None) -> CrashDetected:
     )
 
 
+def with_stack(crash: Crash, full_dump: Digest | None) -> Crash:
+    """The log has no stack for a hang, but the device's own dump does."""
+    if crash.frames or full_dump is None:
+        return crash
+    dumped = crashes_in_text(blobs.get(full_dump).decode())
+    return replace(crash, frames=dumped[0].frames) if dumped else crash
+
+
 def attach(build: str, mapping: Path, actor: str) -> int:
     """Returns how many of the build's earlier crashes it changed. It replaces any earlier one."""
     with opened_mapping(mapping) as (file, _):
@@ -81,8 +89,9 @@ def _retraced(occurrence: Occurrence, mapping: Digest) -> CrashDetected:
     found = crashes_in_text(blobs.get(first.dump).decode())
     if first.kind == "native" or not found:
         return occurrence.crash
-    # A hang's frames came from its thread dump.
-    crash = replace(found[0], process=first.process, frames=found[0].frames or first.frames)
+    evidence = occurrence.session.steps.get(index=first.step).record.evidence
+    threads = next((item.content for item in evidence if item.kind == "thread dump"), None)
+    crash = with_stack(replace(found[0], process=first.process), threads)
     return detected(first.step, crash, mapping)
 
 

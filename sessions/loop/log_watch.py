@@ -118,11 +118,8 @@ class LogWatch:
             yield LifecycleObserved(step, changes)
 
     def _detected(self, step: int, crash: Crash, full_dump: Digest | None) -> Iterator[Event]:
-        if full_dump and not crash.frames:  # the log has no stack for a hang
-            dumped = crashes_in_text(blobs.get(full_dump).decode())
-            crash = replace(crash, frames=next((c.frames for c in dumped), ()))
         crash = replace(
-            crash,
+            mappings.with_stack(crash, full_dump),
             # The kernel's name for it may be cut short.
             process=crash.process if self._package in (crash.process or "") else self._package,
             text=self._masked(crash.text),

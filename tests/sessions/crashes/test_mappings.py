@@ -10,6 +10,8 @@ from sessions.log.events import App, SessionStarted
 from sessions.log.review_events import GroupAssigned, GroupMarked
 from sessions.log.store import Writer, append_shared
 from sessions.models import CrashGroup, Occurrence
+from sessions.log.conditions import OpenLink
+from tests.support.notes import recording
 
 pytestmark = pytest.mark.django_db
 
@@ -75,3 +77,16 @@ def test_the_right_mapping_undoes_a_wrong_one(attach):
     crash_at(1)
     assert (attach(), attach()) == (2, 0)
     assert groups() == [("com.shop.Cart.add(Cart.java:20)", 2, "open", "")]
+
+
+def test_a_hang_takes_its_stack_from_the_thread_dump(farm, tmp_path):
+    with recording(signed_in=False) as hand:
+        hand.impose(OpenLink("notes://settings"))
+        hand.tap("reindex")
+        hand.wait_for(Occurrence.objects.exists, "the hang")
+    assert CrashGroup.objects.get().culprit == "org.tapdeck.notes.search.Index.rebuild(Index.kt:77)"
+    (path := tmp_path / "mapping.txt").write_text(
+        "com.shop.Cart -> org.tapdeck.notes.search.Index:\n    77:77:void add():20:20 -> rebuild\n"
+    )
+    assert mappings.attach(hand.session.app.build, path, "tester") == 1
+    assert CrashGroup.objects.get().culprit == "com.shop.Cart.add(Cart.java:20)"
