@@ -5,9 +5,11 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from farmsite.commands.board import Board
 from farmsite.commands.output import progress
 from sessions import jobs
 from sessions.models import Session
+from sessions.replay import suites
 
 POLL_SECONDS = 0.2
 
@@ -35,19 +37,19 @@ def follow(replays: Sequence[Session], *, each_step: bool) -> None:
     """Reports progress until every replay has ended, and leaves each of them up to date."""
     reported = {replay.id: 0 for replay in replays}
     running = list(replays)
-    while running:
-        jobs.wait(running[0].id, POLL_SECONDS)
-        for replay in list(running):
-            ended = jobs.wait(replay.id, 0)
-            replay.refresh_from_db()
-            # The latest step may yet be found changed or crashed.
-            final = replay.step_count if ended else max(0, replay.step_count - 1)
-            if each_step:
-                _report_steps(replay, reported[replay.id], final)
-            reported[replay.id] = final
-            if ended:
-                running.remove(replay)
-                progress(f"{replay.name}: {replay.verdict}")
+    with Board(len(replays)) as board:
+        while running:
+            jobs.wait(running[0].id, POLL_SECONDS)
+            for replay in list(running):
+                ended = jobs.wait(replay.id, 0)
+                replay.refresh_from_db()
+                now = suites.progress_of(replay)
+                if each_step and not board.has_bars:
+                    _report_steps(replay, reported[replay.id], now.steps_done)
+                reported[replay.id] = now.steps_done
+                board.show(now)
+                if ended:
+                    running.remove(replay)
 
 
 def _report_steps(replay: Session, after: int, up_to: int) -> None:

@@ -1,28 +1,31 @@
+"""Imports Django only to replay here: with --server it needs no home and no database."""
+
 import argparse
-import sys
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from devices.errors import BadInputError
-from farmsite.commands import following
-from farmsite.commands.output import Exit, add_json_option, print_json, print_table, progress
-from sessions import farm
-from sessions.log.events import Mode, Verdict
-from sessions.models import Session
-from sessions.replay.junit import junit_xml
-from sessions.replay.starting import start_replays
+from farmsite import startup
+from farmsite.commands import reporting
+from farmsite.commands.output import Exit, add_json_option
+from sessions.log.events import Mode
+from sessions.replay.results import SuiteResults
 
 MAX_REPEAT = 1000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("session", metavar="SESSION", help="a session's name or id")
+    parser.add_argument("session", nargs="?", metavar="SESSION", help="a session's name or id")
+    parser.add_argument("--tag", help="replay every session with this tag instead")
     parser.add_argument(
         "--on",
         action="append",
         required=True,
         metavar="DEVICE",
         help="a serial, a configured name or sim:api=34,size=1080x2400,dpi=420; may be repeated",
+    )
+    parser.add_argument(
+        "--server", metavar="URL", help="replay on this Tapdeck, with the token in TAPDECK_TOKEN"
     )
     parser.add_argument(
         "--apk",
@@ -32,8 +35,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="install this build instead of the recorded one; repeat it for splits",
     )
+    parser.add_argument(
+        "--mapping", type=Path, metavar="FILE", help="the R8 or ProGuard mapping of that build"
+    )
     parser.add_argument("--mode", choices=get_args(Mode), default="adaptive")
-    parser.add_argument("--repeat", type=int, default=1, metavar="N", help="replays per device")
+    parser.add_argument(
+        "--repeat",
+        type=int,
+        default=1,
+        metavar="N",
+        help="replays per device, to tell a certain finding from a flaky one",
+    )
     parser.add_argument("--junit", type=Path, metavar="FILE", help="write a JUnit XML report")
     parser.add_argument(
         "--wipe",
@@ -53,78 +65,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Exit:
+    _check(options)
+    results = _here(options) if options.server is None else _on_server(options)
+    reporting.print_results(results, as_json=options.json)
+    if options.junit:
+        reporting.write_junit(results, options.junit)
+    return reporting.exit_status(results)
+
+
+def _check(options: argparse.Namespace) -> None:
+    if (options.session is None) == (options.tag is None):
+        raise BadInputError("Give either a session or --tag.")
     if not 1 <= options.repeat <= MAX_REPEAT:
         raise BadInputError(f"--repeat takes a number from 1 to {MAX_REPEAT}.")
-    source = Session.objects.named(options.session)
+    if options.threshold is not None and not 0 <= options.threshold <= 100:
+        raise BadInputError("A threshold is a percentage, from 0 to 100.")
+    if options.mapping and not options.apk:
+        raise BadInputError("--mapping goes with --apk. For the recorded build, `tapdeck mapping`.")
     if options.junit and (options.junit.is_dir() or not options.junit.parent.is_dir()):
         raise BadInputError(f"Cannot write {options.junit}: it is a folder, or in a missing one.")
-    if not options.wipe:
-        _confirm_wiping(source.app.package, options.on)
-    rounds = []
-    with following.stopping_cleanly():
-        for _ in range(options.repeat):
-            rounds.append(
-                start_replays(
-                    source,
-                    options.on,
-                    actor=following.actor(),
-                    mode=options.mode,
-                    apks=options.apk,
-                    bug_reports=options.bug_report,
-                    threshold=options.threshold,
-                )
-            )
-            following.follow(rounds[-1], each_step=True)
-    replays = [replay for on_one_device in zip(*rounds, strict=True) for replay in on_one_device]
-    if options.json:
-        print_json({"replays": [_as_json(replay) for replay in replays]})
-    else:
-        print_table(
-            ["ID", "DEVICE", "VERDICT", "FIRST FINDING"],
-            [(r.id.hex[:8], r.device, r.verdict, _first_finding(r)) for r in replays],
-        )
-    if options.junit:
-        try:
-            options.junit.write_bytes(junit_xml(replays))
-        except OSError as error:
-            raise BadInputError(f"Cannot write {options.junit}: {error.strerror}.") from error
-    return _exit_status(replays)
 
 
-def _confirm_wiping(package: str, devices: list[str]) -> None:
-    for device in farm.never_wiped(package, devices):
-        warning = f"Replaying wipes the data of {package} on {device}."
-        if not sys.stdin.isatty():
-            raise BadInputError(f"{warning} Pass --wipe to agree.")
-        progress(f"{warning} Go on? [y/N]")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise BadInputError("Nothing was replayed.")
+def _here(options: argparse.Namespace) -> SuiteResults:
+    startup.load_django()
+    startup.migrate()
+    from farmsite.commands import local_suite
+
+    return local_suite.run(options)
 
 
-def _as_json(replay: Session) -> dict[str, Any]:
-    return {
-        "id": str(replay.id),
-        "device": replay.device,
-        "verdict": replay.verdict,
-        "reason": replay.reason,
-        "steps": list(replay.steps.values("index", "verdict", "title", "explanation")),
-    }
+def _on_server(options: argparse.Namespace) -> SuiteResults:
+    from farmsite.commands import remote_suite
 
-
-def _first_finding(replay: Session) -> str:
-    step = replay.steps.filter(verdict=replay.verdict).first()
-    if replay.reason or step is None or replay.verdict == Verdict.PASSED:
-        return replay.reason
-    return f"Step {step.index}, {step.title}: {step.explanation}"
-
-
-def _exit_status(replays: list[Session]) -> Exit:
-    for replay in replays:
-        if replay.reason:
-            progress(f"tapdeck: {replay.device}: {replay.reason}")
-    if any(replay.bad_input for replay in replays):
-        return Exit.BAD_INPUT
-    verdicts = {replay.verdict for replay in replays}
-    if Verdict.ERROR in verdicts:
-        return Exit.INFRASTRUCTURE
-    return Exit.FINE if verdicts == {Verdict.PASSED} else Exit.FINDING
+    return remote_suite.run(options)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from lxml import etree
 
 from sessions.log.events import Verdict
-from sessions.models import Session
+from sessions.replay.results import ReplayResult
 
 ELEMENTS: dict[str, str] = {
     Verdict.SKIPPED: "skipped",
@@ -16,14 +16,17 @@ ELEMENTS: dict[str, str] = {
 }
 
 
-def junit_xml(replays: Iterable[Session]) -> bytes:
+def junit_xml(replays: Iterable[ReplayResult]) -> bytes:
     report = etree.Element("testsuites")
     for replay in replays:
-        suite = etree.SubElement(report, "testsuite", name=_legal(replay.name), id=str(replay.id))
-        for step in replay.steps.defer("data"):
-            _add_case(suite, str(step), step.verdict, step.explanation)
+        name = _legal(f"{replay.session_name} on {replay.device}")
+        suite = etree.SubElement(report, "testsuite", name=name, id=str(replay.id))
+        for step in replay.steps:
+            _add_case(suite, f"{step.index}. {step.title}", step.verdict, step.explanation)
         if replay.reason:
             _add_case(suite, "Use the device", Verdict.ERROR, replay.reason)
+        elif replay.state != "finished":  # or a report of half a replay would look like a pass
+            _add_case(suite, "Reach the end", Verdict.ERROR, f"The replay is {replay.state}.")
         suite.set("tests", str(len(suite)))
         for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))

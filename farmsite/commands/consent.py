@@ -1,0 +1,16 @@
+"""Asks before wiping an app's data on someone's own device."""
+
+import sys
+from collections.abc import Iterable
+
+from devices.errors import BadInputError
+from farmsite.commands.output import printable, progress
+
+
+def confirm(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        if not sys.stdin.isatty():
+            raise BadInputError(f"{printable(warning)} Pass --wipe to agree.")
+        progress(f"{warning} Go on? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise BadInputError("Nothing was replayed.")

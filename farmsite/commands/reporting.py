@@ -1,0 +1,53 @@
+"""A suite's results as a table, JSON, JUnit XML and an exit status."""
+
+from pathlib import Path
+
+import msgspec
+
+from devices.errors import BadInputError
+from farmsite.commands.output import Exit, print_json, print_table, progress
+from sessions.log.events import Verdict
+from sessions.replay.junit import junit_xml
+from sessions.replay.results import SuiteResults, Tally
+
+
+def print_results(results: SuiteResults, *, as_json: bool) -> None:
+    for replay in results.replays:
+        if replay.reason:
+            progress(f"tapdeck: {replay.device}: {replay.reason}")
+    if as_json:
+        print_json(msgspec.to_builtins(results))
+        return
+    print_table(
+        ["ID", "SESSION", "DEVICE", "VERDICT", "FIRST FINDING"],
+        [(r.id.hex[:8], r.session_name, r.device, r.verdict, r.first_finding) for r in results.replays],
+    )
+    if len(results.repeats) < len(results.replays):
+        print()
+        print_table(
+            ["SESSION", "DEVICE", "REPEATED"],
+            [(tally.session_name, tally.device, _in_words(tally)) for tally in results.repeats],
+        )
+
+
+def write_junit(results: SuiteResults, path: Path) -> None:
+    try:
+        path.write_bytes(junit_xml(results.replays))
+    except OSError as error:
+        raise BadInputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def exit_status(results: SuiteResults) -> Exit:
+    if any(replay.bad_input for replay in results.replays):
+        return Exit.BAD_INPUT
+    verdicts = {replay.verdict for replay in results.replays}
+    if Verdict.ERROR in verdicts:
+        return Exit.INFRASTRUCTURE
+    return Exit.FINE if verdicts == {Verdict.PASSED} else Exit.FINDING
+
+
+def _in_words(tally: Tally) -> str:
+    if not tally.attempts:
+        return "unknown: no replay reached a verdict"
+    share = f"{tally.verdict} {tally.count} of {tally.attempts}"
+    return share if tally.consistency == "passed" else f"{tally.consistency}: {share}"

@@ -1,0 +1,104 @@
+"""What a suite reports, in one shape for the API and the command line."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from sessions.log.events import Verdict
+
+Consistency = Literal["passed", "certain", "flaky", "unknown"]
+
+
+@dataclass(frozen=True)
+class ReplayProgress:
+    id: UUID
+    name: str
+    device: str
+    state: str
+    ended: bool
+    verdict: str  # the worst so far, or "" before the first step
+    steps_done: int
+    steps_total: int
+
+
+@dataclass(frozen=True)
+class SuiteProgress:
+    id: UUID
+    ended: bool
+    replays: list[ReplayProgress]
+
+
+@dataclass(frozen=True)
+class StepResult:
+    index: int
+    verdict: str
+    title: str
+    explanation: str
+
+
+@dataclass(frozen=True)
+class ReplayResult:
+    id: UUID
+    session: UUID
+    session_name: str
+    device: str
+    state: str
+    verdict: str
+    reason: str  # why it could not run to its end
+    bad_input: bool  # whether the request is to blame for that
+    steps: list[StepResult]
+
+    @property
+    def first_finding(self) -> str:
+        step = next((step for step in self.steps if step.verdict == self.verdict), None)
+        if self.reason or step is None or self.verdict == Verdict.PASSED:
+            return self.reason
+        return f"Step {step.index}, {step.title}: {step.explanation}"
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How often a session's replays on one device gave the worst of their verdicts."""
+
+    session: UUID
+    session_name: str
+    device: str
+    verdict: str
+    count: int
+    attempts: int
+    consistency: Consistency
+
+
+@dataclass(frozen=True)
+class SuiteResults:
+    id: UUID
+    ended: bool
+    replays: list[ReplayResult]
+    repeats: list[Tally]
+
+
+def tallies(replays: Sequence[ReplayResult]) -> list[Tally]:
+    alike = defaultdict(list)
+    for replay in replays:
+        alike[replay.session, replay.device].append(replay)
+    return [_tally(group) for group in alike.values()]
+
+
+def _tally(replays: Sequence[ReplayResult]) -> Tally:
+    # A replay that broke down, or has not reached its end, says nothing of the app.
+    verdicts = Counter(
+        replay.verdict
+        for replay in replays
+        if replay.state == "finished" and replay.verdict not in ("", Verdict.ERROR, Verdict.SKIPPED)
+    )
+    worst = Verdict.worst(*verdicts).value if verdicts else ""
+    count, attempts = verdicts[worst], verdicts.total()
+    consistency: Consistency = "certain" if count == attempts else "flaky"
+    if worst == Verdict.PASSED:
+        consistency = "passed"
+    elif attempts < 2:
+        consistency = "unknown"
+    first = replays[0]
+    return Tally(first.session, first.session_name, first.device, worst, count, attempts, consistency)

@@ -1,0 +1,29 @@
+"""Bearer tokens. The API ignores cookies, so no page can be tricked into calling it."""
+
+from typing import Any
+
+from django.contrib.auth import authenticate
+from django.http import HttpRequest
+from ninja.errors import AuthorizationError
+from ninja.security import HttpBearer
+
+from sessions.web.access import TEST
+
+
+class Token(HttpBearer):
+    def __init__(self, *permissions: str) -> None:
+        super().__init__()
+        self._permissions = permissions
+
+    def authenticate(self, request: HttpRequest, token: str) -> Any:
+        user = authenticate(request, token=token.strip())
+        if user is None:
+            return None
+        if not user.has_perms(self._permissions):
+            raise AuthorizationError(message=f"This token is {user}’s, and a viewer can only read.")
+        request.user = user
+        return user
+
+
+any_token = Token()
+testers_token = Token(TEST)

@@ -1,0 +1,110 @@
+"""Devices, sessions and crash groups, a page at a time."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+import msgspec
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from ninja import Field, Router, Schema
+from ninja.pagination import LimitOffsetPagination, paginate
+
+from devices import leases
+from sessions import farm, jobs
+from sessions.models import CrashGroup, Session
+
+router = Router(tags=["listings"])
+
+Words = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+
+
+class Page(LimitOffsetPagination):
+    class Input(LimitOffsetPagination.Input):
+        limit: int = Field(100, ge=1, le=500)
+        offset: int = Field(0, ge=0, lt=2**31)
+
+
+class Device(Schema):
+    name: str
+    provider: str
+    model: str
+    profile: dict[str, Any] | None
+    problem: str | None
+    holder: str | None
+
+
+class SessionSummary(Schema):
+    id: UUID
+    name: str
+    kind: str
+    state: str
+    verdict: str
+    steps: int = Field(validation_alias="step_count")
+    tags: list[str]
+    package: str = Field(validation_alias="app.package")
+    device: str
+    suite: UUID | None
+    started_at: datetime
+
+    @staticmethod
+    def resolve_tags(session: Session) -> list[str]:
+        return [tag.name for tag in session.tags.all()]
+
+
+class CrashGroupSummary(Schema):
+    signature: str
+    package: str
+    kind: str
+    title: str
+    message: str
+    culprit: str
+    status: str
+    assignee: str
+    count: int
+    first_seen: datetime | None
+    last_seen: datetime | None
+    first_version: str
+    last_version: str
+
+
+@router.get("/devices", response=list[Device])
+@paginate(Page)
+def list_devices(request: HttpRequest) -> list[dict[str, object]]:
+    holders = leases.holders()
+    return [
+        {
+            "name": device.name,
+            "provider": device.provider,
+            "model": device.model,
+            "profile": msgspec.to_builtins(device.profile),
+            "problem": device.problem or None,
+            "holder": holders.get(device.identity or ""),
+        }
+        for device in farm.catalogue().listings()
+    ]
+
+
+@router.get("/sessions", response=list[SessionSummary])
+@paginate(Page)
+def list_sessions(
+    request: HttpRequest,
+    tag: Words | None = None,
+    kind: Literal["recording", "replay"] | None = None,
+) -> QuerySet[Session]:
+    """The newest first."""
+    jobs.end_abandoned()
+    sessions = Session.objects.listed().prefetch_related("tags")
+    if tag is not None:
+        sessions = sessions.tagged(tag)
+    return sessions.filter(kind=kind) if kind else sessions
+
+
+@router.get("/crash-groups", response=list[CrashGroupSummary])
+@paginate(Page)
+def list_crash_groups(
+    request: HttpRequest, status: CrashGroup.Status | None = None
+) -> QuerySet[CrashGroup]:
+    """The most recently seen first."""
+    groups = CrashGroup.objects.filter(count__gt=0).order_by("-last_seen", "signature")
+    return groups.filter(status=status) if status else groups

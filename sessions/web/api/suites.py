@@ -1,0 +1,129 @@
+import threading
+from uuid import UUID, uuid4
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Field, Router, Schema, Status
+from ninja.errors import HttpError
+from ninja.responses import codes_4xx
+from pydantic import ConfigDict
+
+from devices.errors import BadInputError
+from sessions import builds, jobs
+from sessions.log.events import Mode
+from sessions.models import Session
+from sessions.replay import starting, suites
+from sessions.replay.junit import junit_xml
+from sessions.replay.results import SuiteProgress, SuiteResults
+from sessions.web.api import limits
+from sessions.web.api.auth import testers_token
+from sessions.web.api.listings import Words
+from sessions.web.api.problems import Problem
+
+router = Router(tags=["suites"])
+
+# The limits must still hold when a suite starts, and a cancellation must find all of it.
+_starting = threading.Lock()
+
+
+class Order(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    id: UUID = Field(
+        default_factory=uuid4, description="Choose one, and sending this again starts nothing more."
+    )
+    tag: Words | None = None
+    sessions: list[Words] = Field([], max_length=suites.MAX_UNFINISHED, description="Names or ids.")
+    devices: list[Words] = Field(min_length=1, max_length=starting.MAX_DEVICES)
+    build: Words | None = Field(None, description="An uploaded build, instead of the recorded one.")
+    mode: Mode = "adaptive"
+    repeat: int = Field(1, ge=1, le=suites.MAX_UNFINISHED)
+    threshold: float | None = Field(None, ge=0, le=100, description="In percent.")
+    bug_reports: bool = False
+    wipe: bool = Field(False, description="Agrees to a first wipe of the app on attached devices.")
+
+
+class ConsentNeeded(Problem):
+    wipes: list[str]
+
+
+@router.post(
+    "/suites",
+    auth=testers_token,
+    response={200: SuiteProgress, 201: SuiteProgress, codes_4xx: Problem, 409: ConsentNeeded},
+)
+def start_suite(request: HttpRequest, order: Order) -> Status[SuiteProgress | ConsentNeeded]:
+    """Replay sessions, or those with a tag, on devices. Nothing starts unless everything can."""
+    with _starting:
+        if (earlier := suites.progress(order.id)).replays:
+            return Status(200, earlier)
+        plans = _plan(order)
+        if not order.wipe and (wipes := suites.first_wipes(plans)):
+            detail = " ".join([*wipes, "Set `wipe` to agree."])
+            return Status(409, ConsentNeeded(detail=detail, wipes=wipes))
+        repeated = (plan for plan in plans for _ in range(order.repeat))
+        suites.start(repeated, request.user.get_username())
+    return Status(201, suites.progress(order.id))
+
+
+@router.get("/suites/{suite_id}", response={200: SuiteProgress, codes_4xx: Problem})
+def follow_suite(request: HttpRequest, suite_id: UUID) -> SuiteProgress:
+    """Cheap enough to ask every second, until `ended` is true."""
+    return suites.progress(_known(suite_id))
+
+
+@router.post(
+    "/suites/{suite_id}/cancel", auth=testers_token, response={202: SuiteProgress, codes_4xx: Problem}
+)
+def cancel_suite(request: HttpRequest, suite_id: UUID) -> Status[SuiteProgress]:
+    """Each replay ends once it has put its device back in order."""
+    with _starting:
+        suites.cancel(_known(suite_id))
+    return Status(202, suites.progress(suite_id))
+
+
+@router.get("/suites/{suite_id}/results", response={200: SuiteResults, codes_4xx: Problem})
+def suite_results(request: HttpRequest, suite_id: UUID) -> SuiteResults:
+    """Every step's verdict so far, and whether each finding is certain or flaky."""
+    return suites.results(_known(suite_id))
+
+
+@router.get(
+    "/suites/{suite_id}/junit",
+    openapi_extra={"responses": {200: {"content": {"application/xml": {}}}}},
+)
+def suite_junit(request: HttpRequest, suite_id: UUID) -> HttpResponse:
+    """The results as JUnit XML."""
+    report = junit_xml(suites.results(_known(suite_id)).replays)
+    return HttpResponse(report, content_type="application/xml")
+
+
+def _known(suite: UUID) -> UUID:
+    jobs.end_abandoned()
+    if not Session.objects.filter(suite=suite).exists():
+        raise HttpError(404, f"There is no suite {suite}.")
+    return suite
+
+
+def _plan(order: Order) -> list[starting.Plan]:
+    if (order.tag is None) == (not order.sessions):
+        raise BadInputError("Give either `tag` or `sessions`.")
+    if order.tag is None:
+        sources = [Session.objects.named(reference) for reference in order.sessions]
+    else:
+        sources = suites.tagged(order.tag)
+    jobs.end_abandoned()
+    limits.check_devices(order.devices)
+    limits.check_replays(len({s.recording_id for s in sources}) * len(order.devices) * order.repeat)
+    plans = starting.plan(
+        sources,
+        order.devices,
+        mode=order.mode,
+        bug_reports=order.bug_reports,
+        threshold=order.threshold,
+        suite=order.id,
+    )
+    if order.build is None:
+        return plans
+    if (build := builds.uploaded(order.build)) is None:
+        raise BadInputError(f"No build “{order.build}” has been uploaded.")
+    return [plan.with_build(build) for plan in plans]

@@ -1,0 +1,50 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI
+
+from sessions.web.api import builds, listings, problems, suites
+from sessions.web.api.auth import any_token
+
+View = Callable[..., HttpResponse]
+
+# Ninja's own page of documentation would load scripts from a CDN.
+api = NinjaAPI(title="Tapdeck", version="1", urls_namespace="api", docs_url=None, auth=any_token)
+problems.handle_for(api)
+for module in (builds, listings, suites):
+    api.add_router("", module.router)
+
+
+def _in_json(view: View) -> View:
+    """A program wants a status, never a redirect to the sign-in page or an error in HTML."""
+
+    @csrf_exempt
+    @login_not_required
+    def answer(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        response = view(request, **kwargs)
+        if response.status_code != 405:
+            return response
+        refusal = problems.problem(405, f"This route takes {response['Allow']}.")
+        refusal["Allow"] = response["Allow"]
+        return refusal
+
+    return answer
+
+
+def _not_found(request: HttpRequest) -> HttpResponse:
+    return problems.problem(404, "There is no such route. /api/v1/openapi.json lists them.")
+
+
+_routes, _app, _namespace = api.urls
+for _route in _routes:
+    assert isinstance(_route, URLPattern)
+    _route.callback = _in_json(_not_found if _route.name == "api-root" else _route.callback)
+
+urlpatterns = [
+    path("", include((_routes, _app), _namespace)),
+    re_path("", _in_json(_not_found), name="api-not-found"),
+]
