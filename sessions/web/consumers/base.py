@@ -1,10 +1,12 @@
 import asyncio
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 from uuid import UUID
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
 from django.contrib import auth
 from django.db import DatabaseError
 from django.http import HttpRequest
@@ -60,8 +62,8 @@ class SessionSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     def _rights(self) -> tuple[bool, bool]:
         """Whether the user may watch, and test. The scope only knows how things stood at first."""
-        request, signed_in = HttpRequest(), self.scope["session"]
-        request.session = type(signed_in)(signed_in.session_key)
+        request, engine = HttpRequest(), import_module(settings.SESSION_ENGINE)
+        request.session = engine.SessionStore(self.scope["session"].session_key)
         user = auth.get_user(request)
         admitted = user.is_authenticated and Session.objects.filter(id=self.stream).exists()
         return admitted, admitted and user.has_perm(TEST)
