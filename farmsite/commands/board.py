@@ -19,7 +19,9 @@ class Board:
         console = Console(stderr=True)
         self.has_bars = sys.stderr.isatty() and console.is_interactive
         self._bars = Progress(
-            TextColumn("{task.description}", markup=False, table_column=Column(overflow="ellipsis")),
+            TextColumn(
+                "{task.description}", markup=False, table_column=Column(overflow="ellipsis")
+            ),
             BarColumn(bar_width=24),
             MofNCompleteColumn(),
             TextColumn("{task.fields[state]}", markup=False),

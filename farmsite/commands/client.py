@@ -69,7 +69,9 @@ class Client:
 
     def upload(self, apks: Sequence[Path], mapping: Path | None) -> str:
         parts = [("apk", path) for path in apks] + ([("mapping", mapping)] if mapping else [])
-        files = [(part, (path.name, read_bytes(path, limit=MAX_FILE_BYTES))) for part, path in parts]
+        files = [
+            (part, (path.name, read_bytes(path, limit=MAX_FILE_BYTES))) for part, path in parts
+        ]
         progress(f"Uploading {', '.join(path.name for _, path in parts)}…")
         return self._call(_Build, "POST", "builds", files=files, timeout=UPLOAD_SECONDS).id
 

@@ -20,7 +20,10 @@ def print_results(results: SuiteResults, *, as_json: bool) -> None:
         return
     print_table(
         ["ID", "SESSION", "DEVICE", "VERDICT", "FIRST FINDING"],
-        [(r.id.hex[:8], r.session_name, r.device, r.verdict, r.first_finding) for r in results.replays],
+        [
+            (r.id.hex[:8], r.session_name, r.device, r.verdict, r.first_finding)
+            for r in results.replays
+        ],
     )
     if len(results.repeats) < len(results.replays):
         print()

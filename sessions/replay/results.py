@@ -101,4 +101,6 @@ def _tally(replays: Sequence[ReplayResult]) -> Tally:
     elif attempts < 2:
         consistency = "unknown"
     first = replays[0]
-    return Tally(first.session, first.session_name, first.device, worst, count, attempts, consistency)
+    return Tally(
+        first.session, first.session_name, first.device, worst, count, attempts, consistency
+    )

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from uuid import UUID
 
-from django.db.models import F
-
 from devices.errors import BadInputError
 from sessions import farm, jobs
 from sessions.models import Session, Step
@@ -78,19 +76,18 @@ def progress(suite: UUID) -> SuiteProgress:
 def results(suite: UUID) -> SuiteResults:
     # Read before the steps, so that a replay which has ended is sure to have all of its own.
     sessions = list(
-        Session.objects.filter(suite=suite)
-        .annotate(source_name=F("source__name"))
-        .order_by("started_at")
+        Session.objects.filter(suite=suite).select_related("source").order_by("started_at")
     )
     steps = defaultdict(list)
-    rows = Step.objects.filter(session__suite=suite)
-    for replay, *step in rows.values_list("session", "index", "verdict", "title", "explanation"):
-        steps[replay].append(StepResult(*step))  # type: ignore[arg-type]
+    for step in Step.objects.filter(session__suite=suite).defer("data"):
+        steps[step.session_id].append(
+            StepResult(step.index, step.verdict, step.title, step.explanation)
+        )
     replays = [
         ReplayResult(
             id=replay.id,
             session=replay.recording_id,
-            session_name=replay.source_name or "",
+            session_name=replay.source.name if replay.source else "",
             device=replay.device,
             state=replay.state,
             verdict=replay.verdict,

@@ -1,12 +1,10 @@
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any
 
 from django.http import HttpRequest
 from ninja import File, Router, Schema, Status, UploadedFile
 from ninja.responses import codes_4xx
 
-from devices.errors import BadInputError
 from sessions import builds
 from sessions.crashes import mappings
 from sessions.web.api.auth import testers_token
@@ -33,7 +31,9 @@ def upload_build(
         app = builds.upload(apks, actor)
         if mapping is not None:
             mappings.attach(app.build, _saved(mapping, Path(folder, "mapping")), actor)
-    build = Build(id=app.build, package=app.package, version=app.version, version_code=app.version_code)
+    build = Build(
+        id=app.build, package=app.package, version=app.version, version_code=app.version_code
+    )
     return Status(201, build)
 
 

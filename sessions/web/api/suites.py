@@ -72,7 +72,9 @@ def follow_suite(request: HttpRequest, suite_id: UUID) -> SuiteProgress:
 
 
 @router.post(
-    "/suites/{suite_id}/cancel", auth=testers_token, response={202: SuiteProgress, codes_4xx: Problem}
+    "/suites/{suite_id}/cancel",
+    auth=testers_token,
+    response={202: SuiteProgress, codes_4xx: Problem},
 )
 def cancel_suite(request: HttpRequest, suite_id: UUID) -> Status[SuiteProgress]:
     """Each replay ends once it has put its device back in order."""

@@ -1,0 +1,77 @@
+import pytest
+from django.contrib.auth.models import User
+from django.urls import reverse
+
+from devices.errors import BadInputError
+from farmsite.accounts import roles
+from farmsite.address import public_address
+from sessions.web.access import ADMINISTER, TEST
+from tests.support.people import browser_of, person, program_of
+
+pytestmark = pytest.mark.django_db
+
+
+def granted(user):
+    user = User.objects.get(pk=user.pk)
+    return [permission for permission in (TEST, ADMINISTER) if user.has_perm(permission)]
+
+
+def test_each_role_grants_its_permissions():
+    assert granted(User.objects.create_user("no-role")) == granted(person("viewer")) == []
+    assert granted(person("tester")) == [TEST]
+    assert granted(person("admin")) == [TEST, ADMINISTER]
+
+
+def test_a_superuser_is_an_admin_until_demoted(admin):
+    owner = User.objects.create_superuser("owner")
+    assert roles.role_of(owner) == "admin"
+    roles.assign(owner, "tester")
+    assert granted(owner) == [TEST]
+
+
+def test_a_refusal_says_why():
+    response = browser_of(person("tester")).get(reverse("team"))
+    assert response.status_code == 403
+    assert "Your role does not allow that" in response.text
+
+
+@pytest.mark.parametrize("route", ["set-role", "deactivate"])
+def test_the_last_admin_stays(admin, admins_browser, route):
+    roles.set_active(person("admin", "former"), False)
+    url = reverse(route, args=[admin.id])
+    assert "last admin" in admins_browser.post(url, {"role": "viewer"}, follow=True).text
+    assert ADMINISTER in granted(admin)
+    person("admin", "second")
+    admins_browser.post(url, {"role": "viewer"})
+    assert granted(admin) == []
+
+
+def test_an_unknown_role_is_refused(admin, admins_browser):
+    response = admins_browser.post(reverse("set-role", args=[admin.id]), {"role": "root"})
+    assert response.status_code == 400
+
+
+def test_deactivating_signs_out_and_revokes_tokens_for_good(admins_browser):
+    tester = person("tester")
+    browser, program = browser_of(tester), program_of(tester)
+    admins_browser.post(reverse("deactivate", args=[tester.id]))
+    assert browser.get("/").url.startswith("/sign-in/")
+    admins_browser.post(reverse("reactivate", args=[tester.id]))
+    assert granted(tester) == [TEST]
+    assert program.get("/api/v1/sessions").status_code == 401
+
+
+def test_pages_allow_only_our_own_files(client):
+    policy = client.get("/sign-in/")["Content-Security-Policy"]
+    sources = dict(directive.split(" ", 1) for directive in policy.split("; "))
+    assert sources["default-src"] == sources["frame-ancestors"] == "'none'"
+    assert set(sources.values()) == {"'none'", "'self'"}
+
+
+def test_the_public_address_is_written_as_an_origin(monkeypatch):
+    monkeypatch.setenv("TAPDECK_URL", " HTTPS://Lab.example.com:443/ ")
+    assert public_address() == "https://lab.example.com"
+    for wrong in ("lab.example.com", "https://example.com/tapdeck"):
+        monkeypatch.setenv("TAPDECK_URL", wrong)
+        with pytest.raises(BadInputError, match="TAPDECK_URL"):
+            public_address()
