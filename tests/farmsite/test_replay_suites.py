@@ -20,7 +20,7 @@ from tests.support.notes import PHONE
 
 pytestmark = pytest.mark.xdist_group("suites")
 
-OTHER = "sim:api=28,size=412x892,dpi=160"
+OTHER = f"{PHONE},clock_skew=1"
 PREPARE = """
 import json
 from farmsite.accounts.models import Token
