@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 30
-UPLOAD_SECONDS = 600
+SLOW_SECONDS = 600  # for an upload, or the start of a large suite
 CANCEL_SECONDS = 5  # a CI system soon follows SIGTERM with SIGKILL
 PATIENCE_SECONDS = 120  # for a server that has answered before
 RETRY_SECONDS = 1
@@ -73,10 +73,10 @@ class Client:
             (part, (path.name, read_bytes(path, limit=MAX_FILE_BYTES))) for part, path in parts
         ]
         progress(f"Uploading {', '.join(path.name for _, path in parts)}…")
-        return self._call(_Build, "POST", "builds", files=files, timeout=UPLOAD_SECONDS).id
+        return self._call(_Build, "POST", "builds", files=files, timeout=SLOW_SECONDS).id
 
     def start(self, order: dict[str, Any]) -> SuiteProgress:
-        return self._call(SuiteProgress, "POST", "suites", json=order)
+        return self._call(SuiteProgress, "POST", "suites", json=order, timeout=SLOW_SECONDS)
 
     def follow(self, suite: UUID) -> SuiteProgress:
         return self._call(SuiteProgress, "GET", f"suites/{suite}")

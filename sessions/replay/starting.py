@@ -1,6 +1,6 @@
 """Checks a request to replay, and starts it on every device at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
@@ -17,7 +17,9 @@ from sessions.replay.replayer import Replayer
 from sessions.replay.script import Script
 
 MAX_DEVICES = 32
-TURN_POLL_SECONDS = 0.5
+TURN_POLL_SECONDS = 1.0
+
+Turn = Callable[[float], bool]  # waits up to so many seconds, and says whether it has come
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,12 @@ def plan(
     return plans
 
 
-def start(plan: Plan, actor: str, after: UUID | None = None) -> Session:
-    """With `after`, it does not ask for the device until that replay has ended."""
+def start(plan: Plan, actor: str, turn: Turn | None = None) -> Session:
+    """With a `turn`, it does not ask for the device until that has come."""
     run = Run(plan.started, actor)
 
     def work() -> None:
-        while after and not jobs.wait(after, TURN_POLL_SECONDS):
+        while turn and not turn(TURN_POLL_SECONDS):
             run.check()
         run.check()
         conduct(run, Replayer(plan.script, plan.started.mode or "adaptive"))

@@ -1,8 +1,12 @@
 """Suites: replays that were asked for together, and share an id."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from uuid import UUID
+
+from django.db import transaction
 
 from devices.errors import BadInputError
 from sessions import farm, jobs
@@ -39,18 +43,29 @@ def first_wipes(plans: Sequence[Plan]) -> list[str]:
 
 def start(plans: Iterable[Plan], actor: str) -> list[Session]:
     """The devices work side by side, and each takes its replays in this order."""
-    replays, latest = [], dict[str, UUID]()
-    for plan in plans:
-        replay = starting.start(plan, actor, after=latest.get(plan.started.device))
-        latest[replay.device] = replay.id
-        replays.append(replay)
+    replays, turns, all_begun = [], dict[str, starting.Turn](), threading.Event()
+    try:
+        for plan in plans:
+            replay = starting.start(plan, actor, turns.get(plan.started.device, all_begun.wait))
+            turns[replay.device] = partial(jobs.wait, replay.id)
+            replays.append(replay)
+    except Exception:
+        _stop([replay.id for replay in replays])
+        raise
+    finally:
+        all_begun.set()
     return replays
 
 
 def cancel(suite: UUID) -> None:
+    unfinished = Session.objects.filter(suite=suite, ended_at=None).order_by("started_at")
+    _stop(list(unfinished.values_list("id", flat=True)))
+
+
+@transaction.atomic
+def _stop(replays: Sequence[UUID]) -> None:
     """From the last, so that stopping one replay does not give the next its turn."""
-    unfinished = Session.objects.filter(suite=suite, ended_at=None).order_by("-started_at")
-    for replay in list(unfinished.values_list("id", flat=True)):
+    for replay in reversed(replays):
         jobs.request_stop(replay)
 
 
