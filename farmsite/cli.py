@@ -28,7 +28,7 @@ COMMANDS = {
     "diff": "Compare two screenshots.",
     "crashes": "List the crashes in log files.",
 }
-FILE_COMMANDS = {"locate", "diff", "crashes"}
+WITHOUT_DJANGO = {"locate", "diff", "crashes", "replay"}  # replay loads it if it needs to
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -58,11 +58,11 @@ def _run(arguments: list[str]) -> int:
         for name, summary in COMMANDS.items()
     }
     name = parser.parse_args(arguments[:1]).command
-    if name not in FILE_COMMANDS:
+    if name not in WITHOUT_DJANGO:
         import_module("farmsite.startup").load_django()
     command = import_module(f"farmsite.commands.{name}{'_' * iskeyword(name)}")
     command.add_arguments(parsers[name])
     options = parser.parse_args(arguments)
-    if name not in FILE_COMMANDS:
+    if name not in WITHOUT_DJANGO:
         import_module("farmsite.startup").migrate()
     return int(command.run(options))

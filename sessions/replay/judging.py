@@ -58,6 +58,7 @@ class Judge:
             return
         step, snapshot, expected = stage.step, stage.snapshot, recorded.after
         is_baseline = self._is_baseline
+        unlike = not is_baseline and stage.profile.key != self._script.profile_key
 
         def compared() -> Iterator[Event]:
             was = screens.screen_of(expected, ignored=self._script.ignored_on(expected))
@@ -66,7 +67,7 @@ class Judge:
                 reason = "A permission prompt is Android's own, and differs with the API level."
                 comparison = Comparison("incomparable", reason, (), *likeness.measure(was, now))
             else:
-                comparison = compare(was, now, stage.run.started.threshold)
+                comparison = compare(was, now, stage.run.started.threshold, unlike=unlike)
             change = fingerprint(was, now, comparison)
             yield ScreensCompared(step, expected, comparison, change, is_baseline)
 

@@ -27,6 +27,7 @@ class Script:
     amendments: int
     secrets: dict[str, str]
     baselines: Baselines = field(default_factory=Baselines)
+    profile_key: str = ""  # of the recording
 
     @classmethod
     def of(cls, recording: Session, up_to: int | None = None) -> "Script":
@@ -42,7 +43,7 @@ class Script:
             lines,
             count,
             {name: store.value(name) for name in sorted(names)},
-            Baselines.of(recording.id),
+            Baselines.of(recording.id), recording.profile_key,
         )
 
     def ignored_on(self, screen: Observation) -> tuple[Rect, ...]:

@@ -17,10 +17,15 @@ from sessions.visual.widgets import changed_widgets
 BLACK = 8
 
 
-def compare(expected: Screen, actual: Screen, threshold: float | None = None) -> Comparison:
-    """With a threshold, Mimic's rule decides: is the larger difference over that percentage?"""
+def compare(
+    expected: Screen, actual: Screen, threshold: float | None = None, *, unlike: bool = False
+) -> Comparison:
+    """With a threshold, Mimic's rule decides: is the larger difference over that percentage?
+
+    `unlike` says that the profiles differ, as they may at one size by API level or font scale.
+    """
     expected, actual = with_chrome_masked(expected, actual)
-    one_profile = expected.bounds == actual.bounds and expected.density == actual.density
+    one_profile = not unlike and (expected.bounds, expected.density) == (actual.bounds, actual.density)
     if obstacle := _obstacle(expected, actual):
         return Comparison("incomparable", obstacle, (), *likeness.measure(expected, actual))
     if one_profile and cv2.norm(expected.image, actual.image, cv2.NORM_INF) == 0:

@@ -84,5 +84,5 @@ class Tester:
         expect(page.locator("#running")).to_have_count(0, timeout=120_000)
 
     def _overhear(self, frame):
-        if isinstance(frame, str) and (message := json.loads(frame))["type"] == "screen":
+        if frame[:1] == "{" and (message := json.loads(frame))["type"] == "screen":
             self.screen = message

@@ -145,3 +145,9 @@ def test_replays_on_one_device_queue_and_can_be_cancelled():
     assert all(jobs.wait(one.id, 60) for one in replays)
     assert set(hand.session.replays.values_list("state", "verdict")) == {("cancelled", "skipped")}
     assert verdicts(running)[-1] == "skipped"
+
+
+def test_another_api_level_is_another_profile_even_at_the_same_size(farm):
+    with recording(signed_in=False) as hand:
+        hand.tap("email")
+    assert not findings(replay(hand.session, PHONE.replace("api=30", "api=28")))
