@@ -34,7 +34,7 @@ FORMATS = {
     ),
     "html": Format(
         "HTML timeline",
-        "One file with screenshots, verdicts, differences, crashes and comments. It opens offline.",
+        "Screens, verdicts, differences, crashes and comments, in one offline file.",
         "{}.html",
         page.export,
     ),

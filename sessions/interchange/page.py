@@ -42,9 +42,10 @@ class Cell:
 
     @property
     def expected(self) -> Observation | None:
-        comparison = self.step.record.comparison
-        is_different = comparison and comparison.verdict == "different"
-        return self.step.record.expected if is_different else None
+        """After a crash everything differs, which says nothing."""
+        record = self.step.record
+        is_different = record.comparison and record.comparison.verdict == "different"
+        return record.expected if is_different and not record.crashes else None
 
     @property
     def dumps(self) -> list[tuple[CrashDetected, str]]:
@@ -58,8 +59,8 @@ class Row:
     amended: amendments.Amended
 
     @property
-    def shown(self) -> list[Cell]:
-        return [self.own, *(cell for cell in self.replayed if cell and cell.is_notable)]
+    def findings(self) -> list[Cell]:
+        return [cell for cell in self.replayed if cell and cell.is_notable]
 
 
 def export(session: Session) -> Export:
@@ -79,7 +80,8 @@ def _chunks(session: Session, replays: list[Session], omissions: list[Omission])
         Row(cell, [column.get(index) for column in columns], amended[index])
         for index, cell in _cells(session).items()
     ]
-    seen = (o for row in rows for cell in row.shown for o in (cell.screen, cell.expected) if o)
+    cells = (cell for row in rows for cell in (row.own, *row.findings))
+    seen = (shot for cell in cells for shot in (cell.screen, cell.expected) if shot)
     pictures = {observation.screenshot: observation for observation in seen}
     for digest in pictures:  # a download cannot report a failure once it has begun
         blobs.open_blob(digest).close()

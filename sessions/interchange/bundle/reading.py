@@ -31,7 +31,7 @@ class Bundle:
             size = file.seek(0, io.SEEK_END)
             self._archive = ZipFile(file)
         except ZIP_ERRORS as error:
-            raise RefusedError("it is not a bundle: no zip file, or one cut short.") from error
+            raise RefusedError("the file is not a bundle, or has been cut short.") from error
         entries = self._archive.infolist()
         _check_sizes(entries, size)
         for entry in entries:
@@ -98,7 +98,7 @@ class Bundle:
         try:
             header = msgspec.json.decode(text, type=layout.Header)
             if header.format != layout.FORMAT:
-                raise RefusedError("it is not a bundle: its manifest is another program's.")
+                raise RefusedError("its manifest is another program's.")
             if header.version > layout.VERSION:
                 raise RefusedError(
                     f"a newer Tapdeck made this bundle (format {header.version}). "
@@ -159,7 +159,7 @@ def _by_path(entries: list[ZipInfo]) -> dict[str, ZipInfo]:
         hint = " Unpack it, and import the zip file inside." * any(
             n.endswith(".zip") for n in found
         )
-        raise RefusedError(f"it is not a bundle: it has no {layout.MANIFEST}.{hint}")
+        raise RefusedError(f"it has no {layout.MANIFEST}, so it is not a bundle.{hint}")
     root = min(manifests, key=len).removesuffix(layout.MANIFEST)
     return {name.removeprefix(root): e for name, e in found.items() if name.startswith(root)}
 
