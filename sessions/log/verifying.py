@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from devices.files import MEGABYTE
 from sessions.log import blobs, projections, store, streams
 from sessions.log.codec import NewerDataError
-from sessions.log.events import Digest
+from sessions.log.events import Digest, SessionStarted
 from sessions.log.projections import crashes
 from sessions.log.references import digests_in
 from sessions.models import Comment, CrashGroup, Occurrence, Session, Step, StoredEvent, Tag
@@ -58,8 +58,10 @@ def verify(*, repair: bool = False) -> Report:
     started = StoredEvent.objects.filter(type="session_started").values_list("stream", flat=True)
     for session in sorted({*started, *Session.objects.values_list("id", flat=True)}):
         report.sessions += 1
-        if damaged.isdisjoint([session, *streams.all_beside(session)]):
-            derive = partial(_derive_session, session)
+        if damaged.isdisjoint([session, *streams.all_beside(session)]) and (
+            (reviews := _reviews_of(session)) not in damaged
+        ):
+            derive = partial(_derive_session, session, reviews)
             report.findings += _compare(str(session), _tables_of(session), derive, repair)
 
     occurring = Occurrence.objects.order_by().values_list("group_id", flat=True).distinct()
@@ -94,12 +96,17 @@ def _tables_of(session: UUID) -> Tables:
     return [Session.objects.filter(id=session), *parts]
 
 
-def _derive_session(session: UUID) -> None:
+def _reviews_of(session: UUID) -> UUID:
+    """A replay's are kept with its recording."""
+    first = store.read(session).first()
+    source = first.event.source if first and isinstance(first.event, SessionStarted) else None
+    return streams.beside(source or session, "baselines")
+
+
+def _derive_session(session: UUID, reviews: UUID) -> None:
     projections.project_sessions([session])
-    if recording := Session.objects.filter(id=session).values_list("source", flat=True).first():
-        reviews = store.read(streams.beside(recording, "baselines"))
-        for review in reviews.filter(payload__session=str(session)):
-            projections.project(review.stream, [review])
+    for review in store.read(reviews).filter(payload__session=str(session)):
+        projections.project(reviews, [review])
 
 
 def _compare(
