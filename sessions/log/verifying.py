@@ -12,11 +12,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from devices.files import MEGABYTE
-from sessions.log import blobs, projections, store, streams
+from sessions.log import blobs, store, streams
 from sessions.log.codec import NewerDataError
-from sessions.log.events import Digest, SessionStarted
+from sessions.log.events import Digest
 from sessions.log.projections import crashes
 from sessions.log.references import digests_in
+from sessions.log.solo import project_alone, reviews_of
 from sessions.models import Comment, CrashGroup, Occurrence, Session, Step, StoredEvent, Tag
 
 # A waiting SQLite writer looks at the lock this often, so it must be left free for a while.
@@ -59,9 +60,9 @@ def verify(*, repair: bool = False) -> Report:
     for session in sorted({*started, *Session.objects.values_list("id", flat=True)}):
         report.sessions += 1
         if damaged.isdisjoint([session, *streams.all_beside(session)]) and (
-            (reviews := _reviews_of(session)) not in damaged
+            reviews_of(session) not in damaged
         ):
-            derive = partial(_derive_session, session, reviews)
+            derive = partial(project_alone, session)
             report.findings += _compare(str(session), _tables_of(session), derive, repair)
 
     occurring = Occurrence.objects.order_by().values_list("group_id", flat=True).distinct()
@@ -94,19 +95,6 @@ def _read(stream: UUID, report: Report, users: dict[Digest, UUID]) -> Iterator[s
 def _tables_of(session: UUID) -> Tables:
     parts = (model.objects.filter(session=session) for model in (Step, Tag, Comment, Occurrence))
     return [Session.objects.filter(id=session), *parts]
-
-
-def _reviews_of(session: UUID) -> UUID:
-    """A replay's are kept with its recording."""
-    first = store.read(session).first()
-    source = first.event.source if first and isinstance(first.event, SessionStarted) else None
-    return streams.beside(source or session, "baselines")
-
-
-def _derive_session(session: UUID, reviews: UUID) -> None:
-    projections.project_sessions([session])
-    for review in store.read(reviews).filter(payload__session=str(session)):
-        projections.project(reviews, [review])
 
 
 def _compare(

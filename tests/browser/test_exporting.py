@@ -32,7 +32,7 @@ def test_a_session_is_downloaded_read_offline_and_uploaded_elsewhere(page, demo,
     page.goto(address := (tmp_path / "crash.html").as_uri())
     expect(page.locator("pre")).to_contain_text("SecurityException")
     expect(page.locator(".thread p")).to_have_text(MARKUP)
-    expect(page.locator(".step").first).to_have_css("display", "grid")
+    expect(page.locator(".timeline")).to_have_css("display", "grid")
     assert page.locator("use").evaluate_all("all => all.every(use => use.getBBox().width > 0)")
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert not complaints

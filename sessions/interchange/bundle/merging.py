@@ -1,6 +1,7 @@
-"""Adds to the log whatever a bundle has and this installation lacks: all of it, or nothing."""
+"""Adds to the log whatever a bundle has and this installation lacks."""
 
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 from pathlib import Path
@@ -20,10 +21,12 @@ from sessions.interchange.results import Imported
 from sessions.log import blobs, codec, projections, store, streams
 from sessions.log.events import Event, SessionEnded
 from sessions.log.review_events import SessionRenamed
+from sessions.log.solo import project_alone
 from sessions.models import Session, StoredEvent
 from sessions.review.labels import MAX_NAME_LENGTH
 
 BATCH = 500
+SHARE_LEFT_TO_OTHERS = 0.1  # or SQLite's lock would never be free when a waiting writer looks
 # How projecting fails on events that are each sound, but contradict each other or the log.
 MISFITS = IntegrityError, DataError, ObjectDoesNotExist, LookupError, OverflowError, ValueError
 
@@ -33,16 +36,15 @@ def import_bundle(file: IO[bytes], actor: str) -> Imported:
     try:
         contents = vet(bundle)
         # Blobs must be stored before their events, and cannot be rolled back. So rehearse first.
-        with transaction.atomic():
-            _Merge(bundle, contents, actor).run()
-            transaction.set_rollback(True)
+        _Merge(bundle, contents, actor).run(commit=False)
         with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
             for digest in contents.digests:
                 blobs.put_file(bundle.extract(digest, Path(folder, "blob")))
     except OSError as error:
         raise TapdeckError(f"Cannot store the bundle's files: {error}.") from error
-    with transaction.atomic():
-        return _Merge(bundle, contents, actor).run()
+    merge = _Merge(bundle, contents, actor)
+    merge.run(commit=True)
+    return merge.result()
 
 
 class _Merge:
@@ -53,44 +55,49 @@ class _Merge:
         self._contents = contents
         self._actor = actor
         self._recording = bundle.manifest.recording
-        self._added = 0
+        self._new_sessions = self._added = 0
         self._notices: list[str] = []
 
-    def run(self) -> Imported:
-        try:
-            new_sessions = self._merge()
-        except MISFITS as error:
-            raise RefusedError(
-                f"its events contradict each other, or what is here ({type(error).__name__})."
-            ) from error
-        recording = Session.objects.get(id=self._recording)
-        if self._added:
-            self._name_uniquely(recording)
-            self._notices += _cautions(recording)
-        secrets = variables_needed(recording)
-        return Imported(recording, new_sessions, self._added, secrets, self._notices)
+    def run(self, *, commit: bool) -> None:
+        """A session at a time: on SQLite, a recording under way cannot wait for a whole bundle."""
+        for session in (self._recording, *self._bundle.manifest.replays):
+            began = time.monotonic()
+            try:
+                with transaction.atomic():
+                    (self._merge_recording if session == self._recording else self._merge)(session)
+                    transaction.set_rollback(not commit)
+            except MISFITS as error:
+                raise RefusedError(
+                    f"its events contradict each other, or what is here ({type(error).__name__})."
+                ) from error
+            time.sleep((time.monotonic() - began) * SHARE_LEFT_TO_OTHERS)
 
-    def _merge(self) -> int:
-        manifest = self._bundle.manifest
-        sessions = [manifest.recording, *manifest.replays]
-        new = [session for session in sessions if not store.length(session)]
-        known = [session for session in sessions if session not in new and self._agrees(session)]
+    def result(self) -> Imported:
+        recording = Session.objects.get(id=self._recording)
+        notices = [*self._notices, *_cautions(recording)] if self._added else self._notices
+        secrets = variables_needed(recording)
+        return Imported(recording, self._new_sessions, self._added, secrets, notices)
+
+    def _merge_recording(self, recording: UUID) -> None:
         for stream in self._contents.shared:
             if not store.length(stream):
                 self._append(stream, self._bundle.rows(stream), project=True)
-        for session in new:
-            last = self._append(session, self._bundle.rows(session), project=False)
-            if last and not isinstance(last.event, SessionEnded):
-                ended = SessionEnded("interrupted", "It was still running when it was exported.")
-                self._append(session, [self._row(ended)], project=False)
-            self._merge_beside(session, project=False)
-        projections.project_sessions(new)
-        for session in known:
-            self._merge_beside(session, project=True)
-        if new and self._recording in known:  # reviews that were here may speak of the newcomers
-            for review in store.read(streams.beside(self._recording, "baselines")):
-                projections.project(review.stream, [review])
-        return len(new)
+        self._merge(recording)
+        if self._added:
+            self._name_uniquely(Session.objects.get(id=recording))
+
+    def _merge(self, session: UUID) -> None:
+        if store.length(session):
+            if self._agrees(session):
+                self._merge_beside(session, project=True)
+            return
+        last = self._append(session, self._bundle.rows(session), project=False)
+        if last and not isinstance(last.event, SessionEnded):
+            ended = SessionEnded("interrupted", "It was still running when it was exported.")
+            self._append(session, [self._row(ended)], project=False)
+        self._merge_beside(session, project=False)
+        project_alone(session)
+        self._new_sessions += 1
 
     def _agrees(self, session: UUID) -> bool:
         """A session is never added to once it is here, so the bundle may only know less of it."""
@@ -124,7 +131,6 @@ class _Merge:
             renamed = self._row(SessionRenamed(recording.id, name))
             self._append(streams.beside(recording.id, "labels"), [renamed], project=True)
             self._notices.append(f"The name “{recording.name}” was taken, so it is now “{name}”.")
-            recording.refresh_from_db()
 
     def _append(
         self, stream: UUID, rows: Iterable[StoredEvent], *, project: bool

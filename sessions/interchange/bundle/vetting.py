@@ -52,6 +52,7 @@ class _Vetting:
         self._builds: set[events.App] = set()
         self._screenshots: set[Digest] = set()
         self._mappings: set[Digest] = set()
+        self._comments: set[UUID] = set()
         self._package = ""
         self._steps: dict[UUID, int] = {}
 
@@ -110,7 +111,9 @@ class _Vetting:
                     _need(self._may_speak(event, session), "it speaks of another session")
                 if isinstance(event, review_events.CommentPosted):
                     _need(event.reply_to in comments, "it answers no comment of its own")
+                    _need(event.comment not in self._comments, "its id is another comment's")
                     comments.add(event.comment)
+                    self._comments.add(event.comment)
                 if isinstance(event, review_events.ThreadMarked):
                     _need(event.comment in comments, "it marks no comment of its own")
 

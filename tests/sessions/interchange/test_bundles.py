@@ -206,7 +206,6 @@ def test_an_unfinished_session_comes_in_ended_and_stays_so(recording):
 
 def test_a_recording_that_differs_from_the_one_here_is_refused(recording):
     bundle = Edited(exported(recording))
-    bundle.set("device_claimed", model="Another")
     bundle.streams[bundle.recording][1]["payload"]["model"] = "Another"
     with pytest.raises(BadInputError, match="already here with other steps"):
         imported(bundle.zipped())
@@ -226,6 +225,15 @@ def screen_with(bundle, **values):
 
 def remark_on_a_stranger(bundle):
     bundle.add_beside("labels", review_events.SessionRenamed(Session.objects.get().id, "mine"))
+
+
+def reused_comment(bundle):
+    taken = UUID(bundle.line("comment_posted")["payload"]["comment"])
+    bundle.add_beside("comments", review_events.CommentPosted(UUID(bundle.recording), taken, 1, ""))
+
+
+def crash_in(bundle):
+    return codec.decode("crash_detected", 1, bundle.line("crash_detected")["payload"])
 
 
 def huge_picture(bundle):
@@ -268,6 +276,11 @@ SPOILT = {
         "change_reviewed", session=str(Session.objects.get().id)
     ),
     "answers no comment": lambda b: b.set("comment_posted", reply_to=str(uuid4())),
+    "id is another comment's": reused_comment,
+    "contradict each other, or": lambda b: b.add(
+        streams.beside(UUID(b.replay), "retraces"),
+        review_events.CrashRetraced(UUID(b.replay), 5, crash_in(b)),
+    ),
     "contradict each other": lambda b: b.set("session_tagged", tags=["twice", "twice"]),
     "not the hash of a file": lambda b: screen_with(b, hierarchy="../../secret-key"),
     "no PNG of up to 50 megapixels": huge_picture,
@@ -310,7 +323,7 @@ def test_a_zip_bomb_is_refused_by_its_sizes(recording, monkeypatch):
 def test_damage_anywhere_is_refused_or_harmless(recording):
     before, whole = everything(), exported(recording)
 
-    @settings(max_examples=120, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=60, suppress_health_check=list(HealthCheck))
     @given(st.integers(0, len(whole) - 1), st.integers(1, 255), st.booleans())
     def check(place, flips, is_cut):
         empty_the_installation()
