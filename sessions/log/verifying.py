@@ -12,11 +12,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from devices.files import MEGABYTE
-from sessions.log import blobs, projections, store, streams
+from sessions.log import blobs, store, streams
 from sessions.log.codec import NewerDataError
 from sessions.log.events import Digest
 from sessions.log.projections import crashes
 from sessions.log.references import digests_in
+from sessions.log.solo import project_alone, reviews_of
 from sessions.models import Comment, CrashGroup, Occurrence, Session, Step, StoredEvent, Tag
 
 # A waiting SQLite writer looks at the lock this often, so it must be left free for a while.
@@ -58,8 +59,10 @@ def verify(*, repair: bool = False) -> Report:
     started = StoredEvent.objects.filter(type="session_started").values_list("stream", flat=True)
     for session in sorted({*started, *Session.objects.values_list("id", flat=True)}):
         report.sessions += 1
-        if damaged.isdisjoint([session, *streams.all_beside(session)]):
-            derive = partial(_derive_session, session)
+        if damaged.isdisjoint([session, *streams.all_beside(session)]) and (
+            reviews_of(session) not in damaged
+        ):
+            derive = partial(project_alone, session)
             report.findings += _compare(str(session), _tables_of(session), derive, repair)
 
     occurring = Occurrence.objects.order_by().values_list("group_id", flat=True).distinct()
@@ -92,14 +95,6 @@ def _read(stream: UUID, report: Report, users: dict[Digest, UUID]) -> Iterator[s
 def _tables_of(session: UUID) -> Tables:
     parts = (model.objects.filter(session=session) for model in (Step, Tag, Comment, Occurrence))
     return [Session.objects.filter(id=session), *parts]
-
-
-def _derive_session(session: UUID) -> None:
-    projections.project_sessions([session])
-    if recording := Session.objects.filter(id=session).values_list("source", flat=True).first():
-        reviews = store.read(streams.beside(recording, "baselines"))
-        for review in reviews.filter(payload__session=str(session)):
-            projections.project(review.stream, [review])
 
 
 def _compare(
