@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
-from devices.android.crashes import Crash, crashes_in_log, crashes_in_text
+from devices.android.crashes import Crash, crashes_in_log
 from devices.android.lifecycle import TAGS, Lifecycle
 from devices.android.logcat import LogLine
 from devices.control.logs import LogTail

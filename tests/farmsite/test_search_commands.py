@@ -1,6 +1,14 @@
+import argparse
+import json
 from pathlib import Path
 
+import pytest
+
+from devices.errors import DeviceError
 from devices.simulator.apps import notes
+from farmsite.commands import bisect
+from sessions.replay import starting
+from tests.support.notes import PHONE, recording
 
 APKS = Path(notes.__file__).parent
 
@@ -35,3 +43,23 @@ print(json.dumps(hand.session.name))
     assert demo.json(*builds, expect=1)["first_bad"] == new
     assert "not both" in demo.run(*builds, "--on", phone(31), expect=2).stderr
     assert "absent.apk" in demo.run(*builds, "--apk", tmp_path / "absent.apk", expect=2).stderr
+
+
+def test_bisecting_tries_again_after_an_error_and_never_calls_one_bad(farm, monkeypatch, capsys):
+    with recording(signed_in=False) as hand:
+        pass
+    parser, conduct = argparse.ArgumentParser(), starting.conduct
+    bisect.add_arguments(parser)
+    options = parser.parse_args([hand.session.name, "--on", PHONE, "--json"])
+    failures = iter([True, False, True, True])
+
+    def unreliable(run, source):
+        if next(failures):
+            raise DeviceError("The cable came loose.")
+        conduct(run, source)
+
+    monkeypatch.setattr(starting, "conduct", unreliable)
+    assert bisect.run(options) == 0
+    assert json.loads(capsys.readouterr().out)["first_bad"] is None
+    with pytest.raises(DeviceError, match=r"Cannot judge .* came loose"):
+        bisect.run(options)

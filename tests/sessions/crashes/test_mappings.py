@@ -6,11 +6,11 @@ from devices.android.crashes import crashes_in_text
 from sessions import builds
 from sessions.crashes import mappings
 from sessions.log import blobs, projections, streams
+from sessions.log.conditions import OpenLink
 from sessions.log.events import App, SessionStarted
 from sessions.log.review_events import GroupAssigned, GroupMarked
 from sessions.log.store import Writer, append_shared
 from sessions.models import CrashGroup, Occurrence
-from sessions.log.conditions import OpenLink
 from tests.support.notes import recording
 
 pytestmark = pytest.mark.django_db
