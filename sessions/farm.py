@@ -34,6 +34,11 @@ def never_wiped(package: str, device_names: Sequence[str]) -> list[str]:
     return at_risk
 
 
+def wipe_warnings(package: str, device_names: Sequence[str]) -> list[str]:
+    at_risk = never_wiped(package, device_names)
+    return [f"Replaying wipes the data of {package} on {name}." for name in at_risk]
+
+
 @cache
 def _catalogue() -> Catalogue:
     devices = Catalogue(settings.TAPDECK_HOME)

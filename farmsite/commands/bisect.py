@@ -5,9 +5,8 @@ from pathlib import Path
 
 from devices.android.apk import read_apks
 from devices.errors import BadInputError, DeviceError
-from farmsite.commands import following
+from farmsite.commands import consent, following
 from farmsite.commands.output import Exit, add_json_option, print_json, print_table, printable
-from farmsite.commands.wiping import add_wipe_option, confirm_wiping
 from sessions import farm
 from sessions.crashes.bisecting import first_bad
 from sessions.log.events import Verdict
@@ -58,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="diverged",
         help="the mildest verdict that counts as bad (diverged)",
     )
-    add_wipe_option(parser)
+    consent.add_option(parser)
     add_json_option(parser)
 
 
@@ -68,7 +67,7 @@ def run(options: argparse.Namespace) -> Exit:
     source = Session.objects.named(options.session)
     candidates = _candidates(source, options.on, options.apk)
     if not options.wipe:
-        confirm_wiping(source.app.package, options.on)
+        consent.confirm(farm.wipe_warnings(source.app.package, options.on))
     with following.stopping_cleanly():
         culprit = first_bad(candidates, partial(_is_bad, source, options.repeat, options.bad))
     if options.json:

@@ -1,10 +1,19 @@
 """Asks before wiping an app's data on someone's own device."""
 
+import argparse
 import sys
 from collections.abc import Iterable
 
 from devices.errors import BadInputError
 from farmsite.commands.output import printable, progress
+
+
+def add_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--wipe",
+        action="store_true",
+        help="do not ask before first wiping the app's data on an attached device",
+    )
 
 
 def confirm(warnings: Iterable[str]) -> None:

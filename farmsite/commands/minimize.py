@@ -1,10 +1,9 @@
 import argparse
 
 from devices.errors import BadInputError, TapdeckError
-from farmsite.commands import following
+from farmsite.commands import consent, following
 from farmsite.commands.output import Exit, add_json_option, print_json, printable, progress
-from farmsite.commands.wiping import add_wipe_option, confirm_wiping
-from sessions import jobs
+from sessions import farm, jobs
 from sessions.crashes.minimizing.instructions import instructions
 from sessions.crashes.minimizing.progress import Progress
 from sessions.crashes.minimizing.starting import BUDGET, start_minimization
@@ -33,14 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="chances that each attempt gets to crash; also tells flaky from certain",
     )
     parser.add_argument("--name", default="", help="of the new session")
-    add_wipe_option(parser)
+    consent.add_option(parser)
     add_json_option(parser)
 
 
 def run(options: argparse.Namespace) -> Exit:
     source = Session.objects.named(options.session)
     if not options.wipe:
-        confirm_wiping(source.app.package, options.on)
+        consent.confirm(farm.wipe_warnings(source.app.package, options.on))
     search = None
     try:
         with following.stopping_cleanly():

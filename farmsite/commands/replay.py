@@ -6,7 +6,7 @@ from typing import get_args
 
 from devices.errors import BadInputError
 from farmsite import startup
-from farmsite.commands import reporting
+from farmsite.commands import consent, reporting
 from farmsite.commands.output import Exit, add_json_option
 from sessions.log.events import Mode
 from sessions.replay.results import SuiteResults
@@ -47,11 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="replays per device, to tell a certain finding from a flaky one",
     )
     parser.add_argument("--junit", type=Path, metavar="FILE", help="write a JUnit XML report")
-    parser.add_argument(
-        "--wipe",
-        action="store_true",
-        help="do not ask before first wiping the app's data on an attached device",
-    )
+    consent.add_option(parser)
     parser.add_argument(
         "--bug-report", action="store_true", help="take Android's full bug report after a crash"
     )

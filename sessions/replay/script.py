@@ -43,7 +43,8 @@ class Script:
             lines,
             count,
             {name: store.value(name) for name in sorted(names)},
-            Baselines.of(recording.id), recording.profile_key,
+            Baselines.of(recording.id),
+            recording.profile_key,
         )
 
     def ignored_on(self, screen: Observation) -> tuple[Rect, ...]:

@@ -34,11 +34,7 @@ def tagged(tag: str) -> list[Session]:
 def first_wipes(plans: Sequence[Plan]) -> list[str]:
     """What a person must agree to before these replays start."""
     pairs = dict.fromkeys((plan.started.app.package, plan.started.device) for plan in plans)
-    return [
-        f"Replaying wipes the data of {package} on {device}."
-        for package, device in pairs
-        if farm.never_wiped(package, [device])
-    ]
+    return [warning for app, device in pairs for warning in farm.wipe_warnings(app, [device])]
 
 
 def start(plans: Iterable[Plan], actor: str) -> list[Session]:

@@ -25,7 +25,10 @@ def compare(
     `unlike` says that the profiles differ, as they may at one size by API level or font scale.
     """
     expected, actual = with_chrome_masked(expected, actual)
-    one_profile = not unlike and (expected.bounds, expected.density) == (actual.bounds, actual.density)
+    one_profile = not unlike and (expected.bounds, expected.density) == (
+        actual.bounds,
+        actual.density,
+    )
     if obstacle := _obstacle(expected, actual):
         return Comparison("incomparable", obstacle, (), *likeness.measure(expected, actual))
     if one_profile and cv2.norm(expected.image, actual.image, cv2.NORM_INF) == 0:

@@ -1,5 +1,4 @@
-import tempfile
-from pathlib import Path
+from contextlib import ExitStack
 
 from django.http import HttpRequest
 from ninja import File, Router, Schema, Status, UploadedFile
@@ -9,6 +8,7 @@ from sessions import builds
 from sessions.crashes import mappings
 from sessions.web.api.auth import testers_token
 from sessions.web.api.problems import Problem
+from sessions.web.forms import saved_upload
 
 router = Router(tags=["builds"])
 
@@ -26,21 +26,11 @@ def upload_build(
 ) -> Status[Build]:
     """Keep an APK, its splits and its R8 mapping. The same files always get the same id."""
     actor = request.user.get_username()
-    with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
-        apks = [_saved(file, Path(folder, str(number))) for number, file in enumerate(apk)]
-        app = builds.upload(apks, actor)
+    with ExitStack() as files:
+        app = builds.upload([files.enter_context(saved_upload(file)) for file in apk], actor)
         if mapping is not None:
-            mappings.attach(app.build, _saved(mapping, Path(folder, "mapping")), actor)
+            mappings.attach(app.build, files.enter_context(saved_upload(mapping)), actor)
     build = Build(
         id=app.build, package=app.package, version=app.version, version_code=app.version_code
     )
     return Status(201, build)
-
-
-def _saved(upload: UploadedFile, folder: Path) -> Path:
-    """Under its own name, which errors quote. Django has stripped any folders from it."""
-    folder.mkdir()
-    path = folder / (upload.name or "upload")[-60:]
-    with path.open("wb") as file:
-        file.writelines(upload.chunks())
-    return path
