@@ -1,11 +1,9 @@
 """Asks before a command first wipes an app's data on someone's own device."""
 
 import argparse
-import sys
 from collections.abc import Sequence
 
-from devices.errors import BadInputError
-from farmsite.commands.output import progress
+from farmsite.commands.consent import confirm
 from sessions import farm
 
 
@@ -18,10 +16,5 @@ def add_wipe_option(parser: argparse.ArgumentParser) -> None:
 
 
 def confirm_wiping(package: str, devices: Sequence[str]) -> None:
-    for device in farm.never_wiped(package, devices):
-        warning = f"Replaying wipes the data of {package} on {device}."
-        if not sys.stdin.isatty():
-            raise BadInputError(f"{warning} Pass --wipe to agree.")
-        progress(f"{warning} Go on? [y/N]")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise BadInputError("Nothing was replayed.")
+    at_risk = farm.never_wiped(package, devices)
+    confirm(f"Replaying wipes the data of {package} on {device}." for device in at_risk)
