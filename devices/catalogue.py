@@ -1,4 +1,4 @@
-"""Finds a device by name, whichever provider has it."""
+"""The devices of this machine, whichever provider has them."""
 
 import os
 from contextlib import AbstractContextManager
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from devices.control.device import Device
 from devices.control.fast.server_file import ServerFile
-from devices.declarations import read_declarations
-from devices.errors import BadInputError
+from devices.declarations import Declarations, read_declarations
+from devices.errors import BadInputError, DeviceError
 from devices.providers.attached import Attached
 from devices.providers.provider import Listing, Provider
 from devices.providers.simulated import Simulated
@@ -17,30 +17,32 @@ class Catalogue:
     def __init__(self, home: Path) -> None:
         self.file = home / "devices.toml"
         self.scrcpy = ServerFile.official(home)
-        self._providers: list[Provider] = [
-            Simulated(home, lambda: read_declarations(self.file).simulated)
-        ]
+        # By the name in their listings. The user's adb server is asked last, as it may be slow.
+        self.providers: dict[str, Provider] = {
+            "simulated": Simulated(home, lambda: self.declarations().simulated)
+        }
         if os.environ.get("TAPDECK_ATTACHED") != "0":
-            self._providers.append(Attached(self.scrcpy))
+            self.providers["attached"] = Attached(self.scrcpy)
+
+    def declarations(self) -> Declarations:
+        return read_declarations(self.file)
 
     def listings(self) -> list[Listing]:
-        return [listing for provider in self._providers[::-1] for listing in provider.listings()]
+        providers = reversed(self.providers.values())
+        return [listing for provider in providers for listing in provider.listings()]
 
-    def check(self, name: str) -> None:
-        self._provider_of(name)
-
-    def is_attached(self, name: str) -> bool:
-        return isinstance(self._provider_of(name), Attached)
+    def find(self, name: str) -> Listing:
+        """Raises unless it can be used."""
+        for provider in self.providers.values():
+            if listing := provider.listing(name):
+                if listing.problem:
+                    raise DeviceError(listing.problem)
+                return listing
+        raise BadInputError(f"There is no device “{name}”. `tapdeck devices` lists them.")
 
     def open(self, name: str) -> AbstractContextManager[Device]:
-        return self._provider_of(name).open(name)
+        return self.providers[self.find(name).provider].open(name)
 
     def close(self) -> None:
-        for provider in self._providers:
+        for provider in self.providers.values():
             provider.close()
-
-    def _provider_of(self, name: str) -> Provider:
-        for provider in self._providers:
-            if provider.check(name):
-                return provider
-        raise BadInputError(f"There is no device “{name}”. `tapdeck devices` lists them.")

@@ -3,6 +3,7 @@
 import json
 import tomllib
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -12,6 +13,8 @@ from devices.files import MEGABYTE, read_text
 
 class Declarations(msgspec.Struct, forbid_unknown_fields=True):
     simulated: dict[str, str] = {}  # name → what `--on` would take
+    matrices: dict[str, list[str]] = {}  # name → what several `--on` would take
+    max_vms: Annotated[int, msgspec.Meta(ge=1)] = 2
 
 
 def read_declarations(path: Path) -> Declarations:

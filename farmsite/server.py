@@ -35,15 +35,15 @@ def serve(host: str, port: int, on_ready: Callable[[str], None]) -> None:
     """Serves until interrupted. `on_ready` gets the site's address."""
     # Importing Daphne installs Twisted's event loop, which other commands can do without.
     from daphne.endpoints import build_endpoint_description_strings
-    from daphne.server import Server
 
     from farmsite.asgi import application
+    from farmsite.pacing import PacedServer
 
     port = free_port(host, port)
     address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
     housekeeping.start()
     try:
-        Server(
+        PacedServer(
             application,
             endpoints=build_endpoint_description_strings(host=host, port=port),
             ready_callable=lambda: on_ready(address),

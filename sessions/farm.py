@@ -27,7 +27,7 @@ def never_wiped(package: str, device_names: Sequence[str]) -> list[str]:
     """The attached devices among these on which the app may still hold someone's own data."""
     cleaned = Session.objects.filter(app_data__package=package, step_count__gt=0)
     at_risk = []
-    for name in filter(catalogue().is_attached, device_names):
+    for name in (name for name in device_names if not catalogue().find(name).shared):
         with catalogue().open(name) as device:
             if not cleaned.filter(identity=device.identity).exists():
                 at_risk.append(name)

@@ -30,11 +30,21 @@ class Attached:
         with ThreadPoolExecutor() as pool:
             return list(pool.map(self._listing, states, states.values()))
 
-    def check(self, name: str) -> bool:
+    def listing(self, name: str) -> Listing | None:
         state = self._states().get(name)
-        if state not in (None, "device"):
-            raise DeviceError(_problem(name, state or ""))
-        return state is not None
+        return self._listing(name, state) if state else None
+
+    def start(self, name: str) -> None:
+        pass
+
+    def clean(self, name: str) -> list[str]:
+        return []
+
+    def stop(self, name: str) -> None:
+        pass
+
+    def health(self, name: str) -> str:
+        return self._listing(name, self._states().get(name, "gone")).problem
 
     @contextmanager
     def open(self, name: str) -> Iterator[Device]:

@@ -1,30 +1,50 @@
 """What every kind of device offers."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from devices.control.device import Device
 from devices.control.interfaces import Profile
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     name: str
     provider: str
     model: str = ""
-    profile: Profile | None = None
+    profile: Profile | None = None  # as it is when clean
     problem: str = ""  # why it cannot be used now
-    identity: str | None = None  # unknown until it is running
+    identity: str = ""  # what it is leased by. Known before it starts, unless it has a problem
+    running: bool = True
+    is_vm: bool = False  # only so many may run at once, and an idle one is stopped
+    shared: bool = False  # it is there for testing: any app may be wiped, any screen be shown
 
 
 class Provider(Protocol):
+    """Whoever starts, cleans or stops a device holds its lease. All may be called from any thread."""
+
     def listings(self) -> list[Listing]: ...
 
-    def check(self, name: str) -> bool:
-        """Whether the name is one of ours. Raises if it is, but cannot be used."""
+    def listing(self, name: str) -> Listing | None:
+        """None if the name is not one of ours."""
 
-    def open(self, name: str) -> AbstractContextManager[Device]: ...
+    def start(self, name: str) -> None:
+        """Returns once Android has booted. Does nothing to a device that is running."""
+
+    def clean(self, name: str) -> list[str]:
+        """Returns the whole device to its known state, running or not, and leaves it booted.
+
+        Says what was done. It also mends a device that is hung, dead or half made.
+        """
+
+    def stop(self, name: str) -> None: ...
+
+    def health(self, name: str) -> str:
+        """Why it does not answer, within a few seconds. Empty if it does."""
+
+    def open(self, name: str) -> AbstractContextManager[Device]:
+        """Of a device that has been started, by any process on this machine."""
 
     def close(self) -> None:
-        """Stop whatever this provider started."""
+        """Lets go of whatever cannot outlive this process."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from uuid import uuid4
 
 import msgspec
 
@@ -27,30 +28,47 @@ class Instance:
     process: "subprocess.Popen[bytes]"
     users: int = 0
     address: str = ""
-    identity: str | None = None
     booting: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Simulated:
     def __init__(self, home: Path, declared: Callable[[], dict[str, str]]) -> None:
         self._home = home
+        self._process_id = uuid4().hex  # each process has simulators of its own
         self._declared = declared
         self._lock = threading.Lock()
         self._server: PrivateServer | None = None
         self._instances: dict[tuple[str, Spec], Instance] = {}  # the least recently used first
 
     def listings(self) -> list[Listing]:
-        listings = []
-        for name, text in self._declared().items():
-            spec = parse_spec(text)
-            running = self._instances.get((name, spec))
-            profile = Profile(spec.api, spec.width, spec.height, spec.dpi)
-            identity = running.identity if running else None
-            listings.append(Listing(name, "simulated", MODEL, profile, identity=identity))
-        return listings
+        return [listing for name in self._declared() if (listing := self.listing(name))]
 
-    def check(self, name: str) -> bool:
-        return self._spec(name) is not None
+    def listing(self, name: str) -> Listing | None:
+        if (spec := self._spec(name)) is None:
+            return None
+        profile = Profile(spec.api, spec.width, spec.height, spec.dpi, "en-US")
+        identity, running = f"{self._process_id}:{name}"[:255], (name, spec) in self._instances
+        return Listing(name, "simulated", MODEL, profile, "", identity, running, shared=True)
+
+    def start(self, name: str) -> None:
+        with self.open(name):
+            pass
+
+    def clean(self, name: str) -> list[str]:
+        self.start(name)
+        return []
+
+    def stop(self, name: str) -> None:
+        with self._lock:
+            for key in [key for key in self._instances if key[0] == name]:
+                self._stop(key)
+
+    def health(self, name: str) -> str:
+        try:
+            self.start(name)
+        except DeviceError as error:
+            return str(error)
+        return ""
 
     @contextmanager
     def open(self, name: str) -> Iterator[Device]:
@@ -65,7 +83,6 @@ class Simulated:
                 except DeviceError:  # adb itself can die just after a disconnect
                     server = self._connected_to(instance.address)
             device = Device(server.link(instance.address, name), placeholder(self._home))
-            instance.identity = device.identity
             yield device
         finally:
             with self._lock:

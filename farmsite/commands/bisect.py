@@ -90,7 +90,7 @@ def _candidates(source: Session, devices: list[str], apks: list[str]) -> list[Ca
     if len(devices) > 1 and len(apks) > 1:
         raise BadInputError("Give several builds or several devices, but not both.")
     for device in devices:
-        farm.catalogue().check(device)
+        farm.catalogue().find(device)
     for apk in apks:
         if (package := read_apks([Path(apk)]).package) != source.app.package:
             raise BadInputError(f"{apk} is {package}, but the session is of {source.app.package}.")

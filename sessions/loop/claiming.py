@@ -46,7 +46,9 @@ def _lease(run: Run, device: Device) -> Iterator[None]:
     holder = f"{run.writer.actor}, for the {run.started.kind} “{run.started.name}”"
     while run.writer.grant is None:
         try:
-            grant = run.writer.grant = leases.acquire(device.identity, holder)
+            grant = run.writer.grant = leases.acquire(
+                farm.catalogue().find(device.name).identity, holder
+            )
         except leases.DeviceBusyError:
             run.pause(RETRY_SECONDS)
     try:

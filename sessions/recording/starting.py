@@ -28,7 +28,7 @@ def start_recording(
     external_paths: Sequence[str] = (),
 ) -> Session:
     """Record the app in `apks`, or else the installed app `package`."""
-    farm.catalogue().check(device)
+    farm.catalogue().find(device)
     for path in external_paths:
         check_external_path(path)
     if apks:
@@ -49,7 +49,7 @@ def continue_recording(
     """A new recording, which replays the source's steps as amended, and then takes a person's."""
     if not 1 <= up_to <= source.step_count:
         raise BadInputError(f"“{source.name}” has steps 1 to {source.step_count}.")
-    farm.catalogue().check(device)
+    farm.catalogue().find(device)
     script = Script.of(source, up_to)
     started = SessionStarted(
         "recording",

@@ -74,7 +74,7 @@ def plan(
     if threshold is not None and not 0 <= threshold <= 100:
         raise BadInputError("A threshold is a percentage, from 0 to 100.")
     for device in devices:
-        farm.catalogue().check(device)
+        farm.catalogue().find(device)
     plans = []
     for recording in recordings:
         script = Script.of(recording)

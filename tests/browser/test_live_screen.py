@@ -8,7 +8,8 @@ PHONE = "sim:api=34,size=412x892,dpi=160"
 TEXT = 'Wünderbar 中文 😀 100%s a$a "q" & ;'
 TEAMMATE = """
 from django.contrib.auth.models import User
-User.objects.create_user("teammate", password="secret")
+from farmsite.accounts import roles
+roles.assign(User.objects.create_user("teammate", password="secret"), "tester")
 print("null")
 """
 

@@ -230,7 +230,7 @@ def test_every_post_needs_a_csrf_token_and_the_api_ignores_cookies(site, admin_u
     for name, (methods, least) in TABLE.items():
         if name.startswith("api:") and least != STRANGER:
             assert client.generic(methods[0], site.url(name)).status_code == 401, name
-        elif "POST" in methods:
+        elif "POST" in methods and not name.startswith("api"):
             assert client.post(site.url(name)).status_code == 403, name
 
 

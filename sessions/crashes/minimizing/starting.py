@@ -43,7 +43,7 @@ def start_minimization(
     if not 1 <= repeat <= MAX_REPEAT:
         raise BadInputError(f"An attempt can be repeated from 1 to {MAX_REPEAT} times.")
     for device in devices:
-        farm.catalogue().check(device)
+        farm.catalogue().find(device)
     stem = recording.name[: MAX_NAME_LENGTH - 2 * len(SUFFIX)].removesuffix(SUFFIX)
     script = Script.of(recording)
     started = SessionStarted(

@@ -23,7 +23,7 @@ def check_devices(names: Sequence[str]) -> None:
             "app= names a folder on the server, so it works only in the server's devices file."
         )
     for name in on_demand:
-        farm.catalogue().check(name)
+        farm.catalogue().find(name)
     in_use = set(_unfinished().values_list("device", flat=True)) - listed
     _within(MAX_MADE_ON_DEMAND, "devices made on demand", len(on_demand), len(in_use - on_demand))
 

@@ -16,12 +16,13 @@ from sessions.log.conditions import (
 from sessions.recording.messages import Imposed
 from sessions.recording.recorder import recorder_of
 from tests.support.notes import PHONE, findings, recording, replay, titles
+from tests.support.people import person
 
 pytestmark = pytest.mark.usefixtures("farm")
 
 
-def test_conditions_are_steps_that_replay_and_are_undone(farm, client, django_user_model):
-    client.force_login(django_user_model.objects.create(username="tester"))
+def test_conditions_are_steps_that_replay_and_are_undone(farm, client):
+    client.force_login(person("tester"))
     photo = SimpleUploadedFile("it's me; ok.png", b"pixels")
     with recording() as hand:
         hand.impose(Switch("airplane", True))
