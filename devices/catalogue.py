@@ -4,6 +4,7 @@ import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from devices.adb.pool import ServerPool
 from devices.control.device import Device
 from devices.control.fast.server_file import ServerFile
 from devices.declarations import Declarations, read_declarations
@@ -17,9 +18,10 @@ class Catalogue:
     def __init__(self, home: Path) -> None:
         self.file = home / "devices.toml"
         self.scrcpy = ServerFile.official(home)
+        self.pool = ServerPool(home / "adb", lambda: self.declarations().devices_per_adb_server)
         # By the name in their listings. The user's adb server is asked last, as it may be slow.
         self.providers: dict[str, Provider] = {
-            "simulated": Simulated(home, lambda: self.declarations().simulated)
+            "simulated": Simulated(home, self.pool, lambda: self.declarations().simulated),
         }
         if os.environ.get("TAPDECK_ATTACHED") != "0":
             self.providers["attached"] = Attached(self.scrcpy)
@@ -46,3 +48,4 @@ class Catalogue:
     def close(self) -> None:
         for provider in self.providers.values():
             provider.close()
+        self.pool.close()

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import msgspec
 
+from devices.adb.pool import DEVICES_PER_SERVER
 from devices.errors import BadInputError
 from devices.files import MEGABYTE, read_text
 
@@ -15,6 +16,7 @@ class Declarations(msgspec.Struct, forbid_unknown_fields=True):
     simulated: dict[str, str] = {}  # name → what `--on` would take
     matrices: dict[str, list[str]] = {}  # name → what several `--on` would take
     max_vms: Annotated[int, msgspec.Meta(ge=1)] = 2
+    devices_per_adb_server: Annotated[int, msgspec.Meta(ge=1)] = DEVICES_PER_SERVER
 
 
 def read_declarations(path: Path) -> Declarations:

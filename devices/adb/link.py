@@ -6,13 +6,13 @@ import socket
 import stat
 import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import IO
 
-from devices.adb.connection import Connection, SilenceError, blaming, connected
+from devices.adb.connection import Connection, SilenceError, blaming
 from devices.errors import DeviceError, FileRefusedError
 
 TIMEOUT_SECONDS = 30.0
@@ -37,9 +37,11 @@ class Result:
 
 
 class Link:
-    def __init__(self, server: tuple[str, int], serial: str, name: str) -> None:
+    def __init__(self, server: Callable[[], tuple[str, int]], serial: str, name: str) -> None:
         self.name = name
-        self._server = server
+        # Raises a DeviceError once the device is no longer ours, and then nothing more is sent.
+        self.fence: Callable[[], None] = lambda: None
+        self._server = server  # one that is restarted may have to move
         self._serial = serial
         self._lost: DeviceError | None = None  # how, until it answers again
         self.transcript: list[tuple[str, Result]] | None = None  # kept only when asked for
@@ -52,15 +54,15 @@ class Link:
 
     @cached_property
     def has_shell_v2(self) -> bool:
-        with connected(self._server, self.name, SERVER_SECONDS) as connection:
-            connection.request(f"host-serial:{self._serial}:features")
+        connection = self._patiently(f"host-serial:{self._serial}:features")
+        with blaming(self.name, SERVER_SECONDS), connection.conn:
             return "shell_v2" in connection.read_string_block().split(",")
 
     @contextmanager
     def open(self, service: str, timeout: float = TIMEOUT_SECONDS) -> Iterator[Connection]:
         timeout = min(timeout, LOST_SECONDS) if self._lost else timeout
         try:
-            connection = self._transport()
+            connection = self._patiently(f"host:transport:{self._serial}")
             with blaming(self.name, timeout), connection.conn:
                 connection.conn.settimeout(timeout)
                 connection.request(service)
@@ -108,14 +110,15 @@ class Link:
             while (chunk := self._sync_reply(connection, path)) is not None:
                 target.write(chunk)
 
-    def _transport(self) -> Connection:
+    def _patiently(self, request: str) -> Connection:
         """Nothing has reached the device yet, so it is safe to wait for one that has dropped."""
         deadline = time.monotonic() + (0 if self._lost else RECONNECT_SECONDS)
         patience = LOST_SECONDS if self._lost else SERVER_SECONDS
         while True:
+            self.fence()
             try:
                 with blaming(f"The adb server of {self.name}", patience):
-                    return self._switched(patience)
+                    return self._asked(request, patience)
             except SilenceError:
                 raise
             except DeviceError as error:
@@ -125,11 +128,11 @@ class Link:
                     raise self._lost from error
                 time.sleep(0.1)
 
-    def _switched(self, timeout: float) -> Connection:
+    def _asked(self, request: str, timeout: float) -> Connection:
         with ExitStack() as on_failure:
-            connection = Connection(*self._server)
+            connection = Connection(*self._server())
             on_failure.enter_context(connection.conn).settimeout(timeout)
-            connection.request(f"host:transport:{self._serial}")
+            connection.request(request)
             on_failure.pop_all()
         return connection
 

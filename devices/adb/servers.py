@@ -1,6 +1,7 @@
 """adb servers: the user's own, which we never stop, and private ones for devices that we start."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from devices.adb.link import Link
 from devices.errors import DeviceError
 
 TIMEOUT_SECONDS = 15.0
+STOP_SECONDS = 2.0
 POLL_SECONDS = 0.02
 NO_SCANNING = {"ADB_MDNS": "0", "ADB_EMU": "0", "ADB_LOCAL_TRANSPORT_MAX_PORT": "0", "ADB_USB": "0"}
 
@@ -42,7 +44,7 @@ class Server:
         return {serial: state for serial, _, state in rows}
 
     def link(self, serial: str, name: str) -> Link:
-        return Link(self.address, serial, name)
+        return Link(lambda: self.address, serial, name)
 
 
 class UsersServer(Server):
@@ -75,22 +77,43 @@ class UsersServer(Server):
 class PrivateServer(Server):
     """Sees only what it is told to connect to, and never outlives this process."""
 
-    def __init__(self, keys_home: Path) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            super().__init__(*probe.getsockname())
-        keys_home.mkdir(exist_ok=True)
+    def __init__(self, home: Path) -> None:
+        super().__init__("127.0.0.1", 0)
+        self.keys = users_keys()
+        self._home = home
+        self._tether: subprocess.Popen[bytes] | None = None
+        self._pid = 0
+
+    @property
+    def pid(self) -> int | None:
+        """Of adb itself, while it runs."""
+        tether = self._tether
+        return self._pid if tether and tether.poll() is None else None
+
+    def start(self) -> None:
+        """On the port that it had before, unless that has been taken."""
+        self.stop()
+        try:
+            probe = socket.create_server(self.address)
+        except OSError:
+            probe = socket.create_server((self.address[0], 0))
+        with probe:
+            self.address = probe.getsockname()
+        self._home.mkdir(parents=True, exist_ok=True)
         tether = [sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py"))]
-        self._process = subprocess.Popen(
+        process = subprocess.Popen(
             [*tether, _adb(), "-L", f"tcp:localhost:{self.address[1]}", "nodaemon", "server"],
-            env=os.environ | NO_SCANNING | {"HOME": str(keys_home)},
+            env=os.environ | NO_SCANNING | {"HOME": str(self._home), "ADB_VENDOR_KEYS": self.keys},
             stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,  # Ctrl+C must leave it up while we put devices back in order
         )
+        assert process.stdout
+        self._pid, self._tether = int(process.stdout.readline() or 0), process
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while not self.is_running():
-            if self._process.poll() is not None or time.monotonic() > deadline:
+            if not self.pid or time.monotonic() > deadline:
                 self.stop()
                 raise DeviceError(f"Tapdeck's adb server ({_adb()}) would not start.")
             time.sleep(POLL_SECONDS)
@@ -109,7 +132,20 @@ class PrivateServer(Server):
             self.ask(f"disconnect:{address}")
 
     def stop(self) -> None:
-        self._process.communicate()
+        tether, self._tether = self._tether, None
+        if tether:
+            try:
+                tether.communicate(timeout=STOP_SECONDS)
+            except subprocess.TimeoutExpired:  # it is frozen along with adb
+                os.killpg(tether.pid, signal.SIGKILL)
+                tether.communicate()
+
+
+def users_keys() -> str:
+    """As ADB_VENDOR_KEYS lists them. adb finds the user's own through HOME, which we change."""
+    own = os.path.expanduser("~/.android/adbkey")
+    listed = [own if os.path.isfile(own) else "", os.environ.get("ADB_VENDOR_KEYS")]
+    return os.pathsep.join(filter(None, listed))
 
 
 def _adb() -> str:

@@ -1,4 +1,4 @@
-"""Runs a command until standard input closes, as it does however our parent dies."""
+"""Prints a command's pid and runs it until standard input closes, as it does however our parent dies."""
 
 import os
 import subprocess
@@ -6,7 +6,8 @@ import sys
 import threading
 
 if __name__ == "__main__":
-    child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
+    child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    print(child.pid, flush=True)
 
     def end_with_parent() -> None:
         os.read(sys.stdin.fileno(), 1)

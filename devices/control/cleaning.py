@@ -9,6 +9,8 @@ from devices.android import levels
 from devices.control.conditions import Conditions
 from devices.control.device import Device
 from devices.control.journal import Command, Journal
+from devices.control.reshaping import reshape
+from devices.control.shape import AS_IT_IS, Shape
 from devices.errors import BadInputError, DeviceError
 
 # Table and name → what a session needs, and Android's default.
@@ -50,6 +52,7 @@ def cleaned(
     apks: Sequence[Path],
     external_paths: Sequence[str],
     journals: Path,
+    shape: Shape = AS_IT_IS,
 ) -> Iterator[tuple[Conditions, list[str]]]:
     """Yields the way to change more, and what was done, in words."""
     journal = Journal(device, journals)
@@ -68,6 +71,7 @@ def cleaned(
             done += ["Turned animations off", "Froze the status bar", "Locked the rotation"]
         else:
             done += ["Froze the status bar", "Locked the rotation"]
+        done += reshape(device, conditions, journal, package, shape)
         yield conditions, done
     finally:
         journal.undo()

@@ -26,7 +26,7 @@ class Device:
     def __init__(self, link: Link, scrcpy: ServerFile) -> None:
         self.link = link
         self.name = link.name
-        properties = dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", link.run("getprop").text, re.M))
+        properties = self._properties()
         level = properties.get("ro.build.version.sdk", "")
         if not level.isdecimal() or properties.get("sys.boot_completed") != "1":
             raise DeviceError(f"{self.name} has not finished starting Android.")
@@ -102,6 +102,13 @@ class Device:
 
     def open_log(self) -> AbstractContextManager[LogTail]:
         return following_log(self.link, self.api)
+
+    def read_profile(self) -> Profile:
+        """As it is now, whereas `profile` is as it was when opened or cleaned."""
+        return self._profile(self._properties())
+
+    def _properties(self) -> dict[str, str]:
+        return dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", self.link.run("getprop").text, re.M))
 
     def _keyboard_package(self) -> str:
         return (self.setting("secure", "default_input_method") or "").partition("/")[0]

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from devices.android import levels
 from devices.control.interfaces import Profile
 
 
@@ -23,3 +24,26 @@ class Shape(Struct, frozen=True):
             self.font_scale or profile.font_scale,
             profile.dark if self.dark is None else self.dark,
         )
+
+
+AS_IT_IS = Shape()
+SHORTEST_SIDE = 200
+LOWEST_DENSITY = 72
+
+
+def obstacle(shape: Shape, profile: Profile) -> str:
+    """Why a device that has this profile when clean cannot take the shape. Empty if it can."""
+    wanted = shape.applied_to(profile)
+    width, height = profile.width * 2, profile.height * 2
+    if not (SHORTEST_SIDE <= wanted.width <= width and SHORTEST_SIDE <= wanted.height <= height):
+        return f"its screen can be from {SHORTEST_SIDE}×{SHORTEST_SIDE} to {width}×{height}"
+    if wanted.density < LOWEST_DENSITY:
+        return f"Android takes no density under {LOWEST_DENSITY}"
+    for differs, since, what in (
+        (wanted.font_scale != profile.font_scale, levels.LIVE_FONT_SCALE, "the font scale"),
+        (wanted.dark != profile.dark, levels.DARK_THEME, "the theme"),
+        (wanted.locale != profile.locale, levels.APP_LOCALES, "the locale"),
+    ):
+        if differs and profile.api < since:
+            return f"changing {what} needs API {since} or later"
+    return ""

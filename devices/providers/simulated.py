@@ -12,7 +12,7 @@ from uuid import uuid4
 
 import msgspec
 
-from devices.adb.servers import PrivateServer
+from devices.adb.pool import ServerPool
 from devices.control.device import Device
 from devices.control.fast.server_file import ServerFile
 from devices.control.interfaces import Profile
@@ -32,12 +32,14 @@ class Instance:
 
 
 class Simulated:
-    def __init__(self, home: Path, declared: Callable[[], dict[str, str]]) -> None:
+    def __init__(
+        self, home: Path, pool: ServerPool, declared: Callable[[], dict[str, str]]
+    ) -> None:
         self._home = home
         self._process_id = uuid4().hex  # each process has simulators of its own
         self._declared = declared
         self._lock = threading.Lock()
-        self._server: PrivateServer | None = None
+        self._pool = pool
         self._instances: dict[tuple[str, Spec], Instance] = {}  # the least recently used first
 
     def listings(self) -> list[Listing]:
@@ -78,11 +80,7 @@ class Simulated:
         try:
             with instance.booting:
                 instance.address = instance.address or _address_of(instance, name)
-                try:
-                    server = self._connected_to(instance.address)
-                except DeviceError:  # adb itself can die just after a disconnect
-                    server = self._connected_to(instance.address)
-            device = Device(server.link(instance.address, name), placeholder(self._home))
+            device = Device(self._pool.link(instance.address, name), placeholder(self._home))
             yield device
         finally:
             with self._lock:
@@ -95,9 +93,6 @@ class Simulated:
         with self._lock:
             for key in list(self._instances):
                 self._stop(key)
-            if self._server:
-                self._server.stop()
-                self._server = None
 
     def _spec(self, name: str) -> Spec | None:
         text = name if name.lower().startswith(PREFIX) else self._declared().get(name)
@@ -112,21 +107,9 @@ class Simulated:
             instance.users += 1
             return instance
 
-    def _connected_to(self, address: str) -> PrivateServer:
-        with self._lock:
-            if self._server is None or not self._server.is_running():
-                if self._server:
-                    self._server.stop()
-                self._server = PrivateServer(self._home / "adb")
-            server = self._server
-        if server.states().get(address) != "device":
-            server.connect(address)
-        return server
-
     def _stop(self, key: tuple[str, Spec]) -> None:
         instance = self._instances.pop(key)
-        if self._server and instance.address:
-            self._server.disconnect(instance.address)
+        self._pool.release(instance.address)
         instance.process.communicate()
 
 

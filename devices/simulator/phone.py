@@ -113,7 +113,7 @@ class Phone:
         self.keyboard_wanted = False
         self.demo_clock: str | None = None
         self.last_tap: tuple[float, int, int] = 0, 0, 0
-        self.size = spec.width, spec.height
+        self.size, self.dpi = (spec.width, spec.height), spec.dpi  # `wm` can override them
         self.stale_sizes: list[tuple[int, int]] = []  # what the next dumps will wrongly say
         self.pressed: Box | None = None  # under a finger
         self.toast = self.last_toast = self.clipboard = ""
@@ -217,7 +217,7 @@ class Phone:
         rotation = int(turns) if turns in ("1", "2", "3") else 0
         return Display(
             self.size[::-1] if rotation % 2 else self.size,
-            self.spec.dpi,
+            self.dpi,
             rotation,
             self.api,
             font_scale=float(self.settings.get(("system", "font_scale"), 1)),

@@ -25,7 +25,7 @@ class Bench:
 
     @contextmanager
     def frozen_server(self):
-        group = self.server._process.pid
+        group = os.getpgid(self.server.pid)
         os.killpg(group, signal.SIGSTOP)
         try:
             yield
@@ -36,6 +36,7 @@ class Bench:
 @contextmanager
 def bench(folder, **spec):
     server = PrivateServer(folder)
+    server.start()
     with start_simulator(Spec(**{"width": 412, "height": 892, "dpi": 160} | spec)) as process:
         try:
             server.connect(serial := process.stdout.readline().decode().strip())

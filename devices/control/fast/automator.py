@@ -94,6 +94,7 @@ class Automator(Helper):
         except NoHierarchyError:
             raise
         except (DeviceError, ValueError, KeyError, TypeError) as error:
+            self.link.fence()
             failure = str(error)
         self.process.stop()  # so that a new one is started
         raise HelperError(f"uiautomator2 stopped answering: {failure[:200]}")

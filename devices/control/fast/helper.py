@@ -69,7 +69,7 @@ class Helper:
             except SilenceError:
                 raise
             except (DeviceError, OSError):
-                pass  # it is not listening yet
+                self.link.fence()  # if that is not the cause, it is not listening yet
             self.process.ended.wait(0.02)
         late = f"it was not ready within {START_SECONDS:g} seconds"
         raise HelperError(late if self.alive else self.last_words)

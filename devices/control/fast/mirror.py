@@ -17,7 +17,7 @@ from devices.control.fast.server_file import ServerFile
 from devices.control.fast.video import Video
 from devices.control.interfaces import Pointer
 from devices.control.plain import SCRATCH, TYPED_AS_KEYS, split_at_keys
-from devices.errors import HelperError, UnsupportedInputError
+from devices.errors import DeviceError, HelperError, UnsupportedInputError
 
 OPTIONS = (
     "tunnel_forward=true",
@@ -74,7 +74,8 @@ class Mirror(Helper):
     def request_key_frame(self) -> None:
         """It never waits: whoever holds the socket may be stuck."""
         if self._sending.acquire(blocking=False):
-            with suppress(OSError):
+            with suppress(OSError, DeviceError):
+                self.link.fence()
                 self._control.send(scrcpy.RESET_VIDEO)
             self._sending.release()
 
@@ -138,6 +139,7 @@ class Mirror(Helper):
         raise self._lost()
 
     def _send(self, message: bytes) -> None:
+        self.link.fence()  # this stream was opened long ago
         self.confirm()
         try:
             with self._sending:

@@ -50,9 +50,10 @@ def _displays(phone: Phone) -> Iterator[str]:
     size = phone.stale_sizes.pop() if phone.stale_sizes else display.size
     yield "WINDOW MANAGER DISPLAY CONTENTS (dumpsys window displays)"
     yield "  Display: mDisplayId=0"
-    yield "    init={}x{} {}dpi cur={}x{} app={}x{}".format(
-        spec.width, spec.height, spec.dpi, *size, right - left, bottom
-    )
+    physical = f"{spec.width}x{spec.height} {spec.dpi}dpi"
+    base = "{}x{} {}dpi".format(*phone.size, phone.dpi)
+    screen = physical if base == physical else f"{physical} base={base}"
+    yield "    init={} cur={}x{} app={}x{}".format(screen, *size, right - left, bottom)
     if phone.api >= 29:
         yield from _focus(phone)
     if 28 <= phone.api <= 30:

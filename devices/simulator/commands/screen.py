@@ -82,24 +82,39 @@ async def uiautomator(call: Call) -> str:
 
 async def wm(call: Call) -> str | None:
     phone = call.phone
+    physical = phone.spec.width, phone.spec.height
     rotating = "user-rotation" if phone.api >= 31 else "set-user-rotation"
     match call.args:
         case ["size"]:
-            return f"Physical size: {phone.spec.width}x{phone.spec.height}"
-        case ["size", size] if re.fullmatch(r"\d{3,4}x\d{3,4}", size):
+            return _physical_and_override("size", "{}x{}", physical, phone.size)
+        case ["size", size] if re.fullmatch(r"\d+x\d+|reset", size):
+            asked = physical if size == "reset" else map(int, size.split("x"))
             phone.stale_sizes = [phone.display.size] * ("stale_size" in phone.spec.quirks)
-            width, height = map(int, size.split("x"))
+            width, height = asked
             phone.size = width, height
             phone.changed()
             return None
         case ["density"]:
-            return f"Physical density: {phone.spec.dpi}"
+            return _physical_and_override("density", "{}", (phone.spec.dpi,), (phone.dpi,))
+        case ["density", dpi] if dpi.isdecimal() or dpi == "reset":
+            if dpi != "reset" and int(dpi) < 72:
+                raise FailedError("Error: density must be >= 72", 255)
+            phone.dpi = phone.spec.dpi if dpi == "reset" else int(dpi)
+            phone.changed()
+            return None
         case [verb, "lock", "0" | "1" | "2" | "3" as turns] if verb == rotating and phone.api >= 29:
             phone.settings["system", "accelerometer_rotation"] = "0"
             phone.settings["system", "user_rotation"] = turns
             phone.changed()
             return None
     raise call.misuse()
+
+
+def _physical_and_override(
+    name: str, form: str, physical: tuple[int, ...], now: tuple[int, ...]
+) -> str:
+    override = f"\nOverride {name}: {form.format(*now)}" if now != physical else ""
+    return f"Physical {name}: {form.format(*physical)}{override}"
 
 
 COMMANDS: dict[str, Command] = {

@@ -73,7 +73,8 @@ def test_a_dead_server_is_not_replaced_behind_our_back(monkeypatch):
 def test_a_private_server_dies_with_a_killed_owner(tmp_path):
     code = (
         "import sys, pathlib; from devices.adb.servers import PrivateServer;"
-        "s = PrivateServer(pathlib.Path(sys.argv[1])); print(s.address[1], flush=True); input()"
+        "s = PrivateServer(pathlib.Path(sys.argv[1])); s.start();"
+        "print(s.address[1], flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code, tmp_path], **pipes) as owner:

@@ -1,0 +1,73 @@
+"""Gives a device the screen and settings that were asked for, until its journal is undone."""
+
+import re
+import time
+
+from msgspec.structs import replace
+
+from devices.control.conditions import EFFECT_SECONDS, POLL_SECONDS, Conditions
+from devices.control.device import Device
+from devices.control.interfaces import Profile
+from devices.control.journal import Journal
+from devices.control.shape import Shape, obstacle
+from devices.errors import BadInputError, DeviceError
+
+
+def reshape(
+    device: Device, conditions: Conditions, journal: Journal, package: str, shape: Shape
+) -> list[str]:
+    """Says what was done. The locale is the app's alone, so its data must be cleared first."""
+    was, wanted = device.profile, shape.applied_to(device.profile)
+    if wanted == was:
+        return []
+    if why := obstacle(shape, was):
+        raise BadInputError(f"{device.name} cannot take that profile: {why}.")
+    done = []
+    if (wanted.width, wanted.height) != (was.width, was.height):
+        _override(device, journal, "size", f"{wanted.width}x{wanted.height}")
+        done.append(f"Set the screen to {wanted.width}×{wanted.height}")
+    if wanted.density != was.density:
+        _override(device, journal, "density", wanted.density)
+        done.append(f"Set the density to {wanted.density} dpi")
+    if wanted.font_scale != was.font_scale:
+        conditions.scale_font(wanted.font_scale)
+        done.append(f"Set the font scale to {wanted.font_scale:g}")
+    if wanted.dark != was.dark:
+        conditions.switch("dark", wanted.dark)
+        done.append(f"Turned the dark theme {'on' if wanted.dark else 'off'}")
+    if wanted.locale != was.locale:
+        _set_locale(device, journal, package, wanted.locale)
+        done.append(f"Set the locale of {package} to {wanted.locale}")
+    _await_profile(device, replace(wanted, locale=was.locale))
+    device.profile = wanted
+    return done
+
+
+def _override(device: Device, journal: Journal, what: str, value: object) -> None:
+    # The owner may have an override of their own, as “Display size” in Settings makes.
+    own = re.search(rf"Override {what}: (\w+)", device.link.run("wm", what).text)
+    journal.remember(f"screen {what}", ("wm", what, own[1] if own else "reset"))
+    device.link.run("wm", what, value)
+
+
+def _set_locale(device: Device, journal: Journal, package: str, locale: str) -> None:
+    def current() -> str:
+        answer = device.link.run("cmd", "locale", "get-app-locales", package).text
+        return listed[1] if (listed := re.search(r" are \[(.*)\]", answer)) else ""
+
+    setting, own = ("cmd", "locale", "set-app-locales", package), current()
+    journal.remember(f"locale of {package}", (*setting, "--locales", own) if own else setting)
+    device.link.run(*setting, "--locales", locale)
+    if current().lower() != locale.lower():
+        raise DeviceError(f"{device.name} would not set the locale of {package} to {locale}.")
+
+
+def _await_profile(device: Device, wanted: Profile) -> None:
+    """`wm` says nothing when it clamps a size, or when a maker has turned it off."""
+    deadline = time.monotonic() + EFFECT_SECONDS
+    while (now := device.read_profile()) != wanted:
+        if time.monotonic() > deadline:
+            missed = [n for n in now.__struct_fields__ if getattr(now, n) != getattr(wanted, n)]
+            facts = (f"its {n} is {getattr(now, n)}, not {getattr(wanted, n)}" for n in missed)
+            raise DeviceError(f"{device.name} would not be reshaped: {'; '.join(facts)}.")
+        time.sleep(POLL_SECONDS)
