@@ -1,12 +1,12 @@
 """The devices of this machine, whichever provider has them."""
 
-import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from devices.adb.pool import ServerPool
 from devices.control.device import Device
 from devices.control.fast.server_file import ServerFile
+from devices.control.journal import FOLDER
 from devices.declarations import Declarations, read_declarations
 from devices.errors import BadInputError, DeviceError
 from devices.providers.attached import Attached
@@ -17,14 +17,18 @@ from devices.providers.simulated import Simulated
 class Catalogue:
     def __init__(self, home: Path) -> None:
         self.file = home / "devices.toml"
+        self.journals = home / FOLDER
         self.scrcpy = ServerFile.official(home)
         self.pool = ServerPool(home / "adb", lambda: self.declarations().devices_per_adb_server)
         # By the name in their listings. The user's adb server is asked last, as it may be slow.
         self.providers: dict[str, Provider] = {
-            "simulated": Simulated(home, self.pool, lambda: self.declarations().simulated),
+            "simulated": Simulated(
+                home, self.pool, lambda: dict(self.declarations().simulated_specs())
+            ),
+            "attached": Attached(
+                home, self.pool, self.scrcpy, lambda: self.declarations().attached
+            ),
         }
-        if os.environ.get("TAPDECK_ATTACHED") != "0":
-            self.providers["attached"] = Attached(self.scrcpy)
 
     def declarations(self) -> Declarations:
         return read_declarations(self.file)

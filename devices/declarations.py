@@ -1,22 +1,60 @@
-"""The devices file, which gives names to devices that Tapdeck starts."""
+"""The devices file, which gives names to devices and says how to start and clean them."""
 
 import json
+import re
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from msgspec import Meta, Struct
 
 from devices.adb.pool import DEVICES_PER_SERVER
 from devices.errors import BadInputError
 from devices.files import MEGABYTE, read_text
 
+Text = Annotated[str, Meta(min_length=1)]
 
-class Declarations(msgspec.Struct, forbid_unknown_fields=True):
-    simulated: dict[str, str] = {}  # name → what `--on` would take
+
+class SimulatedGroup(Struct, frozen=True, forbid_unknown_fields=True):
+    spec: Text
+    count: Annotated[int, Meta(ge=1, le=500)] = 1
+
+
+class AttachedDevice(Struct, frozen=True, forbid_unknown_fields=True):
+    serial: str = ""  # on the user's adb server
+    address: str = ""  # host:port, on one of ours
+    reset: Text | Annotated[tuple[Text, ...], Meta(min_length=1)] | None = None
+    reset_timeout: Annotated[float, Meta(gt=0, le=86_400)] = 300  # seconds, and as many to boot
+
+    def __post_init__(self) -> None:
+        if bool(self.serial) == bool(self.address):
+            raise ValueError("Give either a serial or an address")
+        parts = re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):([1-9]\d{0,4})", self.address, re.A)
+        if self.address and not (parts and int(parts[1]) <= 65535):
+            raise ValueError(f"Write the address “{self.address}” like 127.0.0.1:5555")
+
+
+class Declarations(Struct, forbid_unknown_fields=True):
+    simulated: dict[str, str | SimulatedGroup] = {}  # name → what `--on` would take
+    attached: dict[str, AttachedDevice] = {}
     matrices: dict[str, list[str]] = {}  # name → what several `--on` would take
-    max_vms: Annotated[int, msgspec.Meta(ge=1)] = 2
-    devices_per_adb_server: Annotated[int, msgspec.Meta(ge=1)] = DEVICES_PER_SERVER
+    max_vms: Annotated[int, Meta(ge=1)] = 2
+    devices_per_adb_server: Annotated[int, Meta(ge=1)] = DEVICES_PER_SERVER
+
+    def __post_init__(self) -> None:
+        names = Counter([*(name for name, _ in self.simulated_specs()), *self.attached])
+        if repeated := [name for name, times in names.items() if times > 1]:
+            raise ValueError(f"Two devices are named “{repeated[0]}”")
+
+    def simulated_specs(self) -> list[tuple[str, str]]:
+        """Each device's name and description. Those of a group of several are numbered."""
+        specs = []
+        for name, entry in self.simulated.items():
+            spec, count = (entry, 1) if isinstance(entry, str) else (entry.spec, entry.count)
+            specs += [(f"{name}-{n + 1}" if count > 1 else name, spec) for n in range(count)]
+        return specs
 
 
 def read_declarations(path: Path) -> Declarations:

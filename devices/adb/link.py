@@ -92,6 +92,10 @@ class Link:
             self.transcript.append((script, result))
         return result
 
+    def ping(self) -> None:
+        """Raises unless the device answers promptly."""
+        self.run("echo", timeout=SERVER_SECONDS)
+
     def read_all(self, service: str, timeout: float = TIMEOUT_SECONDS) -> bytes:
         with self.open(service, timeout) as connection, connection.conn.makefile("rb") as stream:
             return bytes(stream.read())

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from devices.adb.connection import SilenceError
 from devices.adb.link import Link
-from devices.adb.servers import PrivateServer, users_keys
+from devices.adb.servers import POLL_SECONDS, PrivateServer, users_keys
 from devices.errors import DeviceError
 
 DEVICES_PER_SERVER = 15
 WATCH_SECONDS = 0.5
 IDLE_SECONDS = 30.0  # a device is often released only to come back cleaned
+MENDING_SECONDS = 20.0  # long enough for a hung server to be noticed and replaced
 SILENCES = 2  # in a row: on a busy host, one does not prove a hang
 
 
@@ -38,6 +39,13 @@ class ServerPool:
         """Call it before stopping or restoring a device."""
         for keeper in list(self._keepers):
             keeper.disconnect(address)
+
+    def is_connected(self, address: str) -> bool:
+        """It does not wait for the device."""
+        with suppress(DeviceError):
+            servers = (keeper.server for keeper in list(self._keepers) if address in keeper.seats)
+            return any(server.states().get(address) == "device" for server in servers)
+        return False
 
     def addresses(self) -> dict[int, list[str]]:
         """The devices on each server, by the server's port."""
@@ -94,14 +102,18 @@ class Keeper:
 
     def connect(self, address: str) -> None:
         with self.seats.get(address) or threading.Lock():
-            self._ensure_running()
-            try:
-                self._connect(address)
-            except DeviceError:
-                if self.server.is_running():
-                    raise
-                self._ensure_running()  # it was the server that failed, and not the device
-                self._connect(address)
+            deadline = time.monotonic() + MENDING_SECONDS
+            while True:
+                self._ensure_running()
+                pid = self.server.pid
+                try:
+                    self._connect(address)
+                    break
+                except DeviceError:
+                    server_is_sound = self.server.is_running() and self.server.pid == pid
+                    if server_is_sound or time.monotonic() > deadline:
+                        raise
+                time.sleep(POLL_SECONDS)
             self._wanted.add(address)
 
     def disconnect(self, address: str) -> None:

@@ -1,6 +1,7 @@
 """adb servers: the user's own, which we never stop, and private ones for devices that we start."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -42,6 +43,10 @@ class Server:
         """Each serial's state: `device` when it can be used."""
         rows = (line.partition("\t") for line in self.ask("devices").splitlines())
         return {serial: state for serial, _, state in rows}
+
+    def connections(self) -> dict[str, str]:
+        """Each serial's transport id, which is new each time that it is plugged in."""
+        return dict(re.findall(r"^(\S+) .*transport_id:(\d+)", self.ask("devices-l"), re.M))
 
     def link(self, serial: str, name: str) -> Link:
         return Link(lambda: self.address, serial, name)
@@ -143,8 +148,8 @@ class PrivateServer(Server):
 
 def users_keys() -> str:
     """As ADB_VENDOR_KEYS lists them. adb finds the user's own through HOME, which we change."""
-    own = os.path.expanduser("~/.android/adbkey")
-    listed = [own if os.path.isfile(own) else "", os.environ.get("ADB_VENDOR_KEYS")]
+    own = Path.home() / ".android" / "adbkey"
+    listed = [str(own) if own.is_file() else "", os.environ.get("ADB_VENDOR_KEYS")]
     return os.pathsep.join(filter(None, listed))
 
 

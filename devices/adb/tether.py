@@ -1,4 +1,4 @@
-"""Prints a command's pid and runs it until standard input closes, as it does however our parent dies."""
+"""Prints a command's pid, and runs it until standard input closes, however our parent dies."""
 
 import os
 import subprocess

@@ -3,7 +3,9 @@
 import re
 import time
 from contextlib import AbstractContextManager
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from devices.adb.link import Link
@@ -16,10 +18,12 @@ from devices.control.channels import Channels
 from devices.control.fast.server_file import ServerFile
 from devices.control.interfaces import Image, InputChannel, Profile, ScreenChannel, Window
 from devices.control.logs import LogTail, following_log
+from devices.control.panel import Size, fitted, read_sizes
 from devices.control.plain import Screencap
 from devices.errors import DeviceError
 
 TURN_SECONDS = 2.0  # an app that is locked to one orientation never turns
+COMMON_SERIALS = re.compile(r".{,5}|unknown|0+|0123456789.*|(emulator|cuttlefish).*", re.IGNORECASE)
 
 
 class Device:
@@ -36,9 +40,10 @@ class Device:
                 f"{self.name} has API {level}; Tapdeck needs {levels.OLDEST} or later."
             )
         self.model = properties.get("ro.product.model", "")
-        # Emulators share a serial number, and Android's id is lost in a reset; together they do.
-        serial_number = properties.get("ro.serialno", "")
-        self.identity = f"{serial_number}:{self.setting('secure', 'android_id')}"
+        serial = properties.get("ro.serialno", "")
+        self.serial_number = "" if COMMON_SERIALS.fullmatch(serial) else serial  # if its own
+        self.fingerprint = f"{serial}:{self.setting('secure', 'android_id')}"  # until it is reset
+        self.identity = self.serial_number or self.fingerprint  # its provider may know better
         self.profile = self._profile(properties)
         self.channels = Channels(link, self.api, scrcpy, self._keyboard_package)
         self._screen: ScreenChannel = Screencap(link, self.api)
@@ -53,7 +58,7 @@ class Device:
         if (image := self._screen.capture()) is None:
             width, height = self.window().geometry.size
             return np.zeros((height, width, 3), np.uint8)
-        return image
+        return self._as_laid_out(image) if self.api < levels.OVERRIDDEN_SCREENSHOTS else image
 
     def window(self) -> Window:
         sections = ["displays"]
@@ -106,6 +111,22 @@ class Device:
     def read_profile(self) -> Profile:
         """As it is now, whereas `profile` is as it was when opened or cleaned."""
         return self._profile(self._properties())
+
+    @cached_property
+    def _panel(self) -> Size | None:
+        return read_sizes(self.link)[0]
+
+    def _as_laid_out(self, image: Image) -> Image:
+        """Under `wm size`, the picture is of the whole panel, with the screen scaled to fit."""
+        height, width = image.shape[:2]
+        size = self.profile.width, self.profile.height
+        if self._panel in (None, size) or self._panel not in ((width, height), (height, width)):
+            return image
+        size = size if self._panel == (width, height) else size[::-1]
+        left, top, right, bottom = fitted(size, (width, height))
+        return np.asarray(
+            cv2.resize(image[top:bottom, left:right], size, interpolation=cv2.INTER_AREA)
+        )
 
     def _properties(self) -> dict[str, str]:
         return dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", self.link.run("getprop").text, re.M))

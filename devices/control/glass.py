@@ -2,16 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from devices.adb.link import Link
 from devices.adb.process import RemoteProcess
+from devices.android.geometry import Rect
 from devices.android.getevent import Contact, EventReader, KeyPress, TouchPanel, parse_panels
+from devices.control.panel import Size, fitted, read_sizes
 
 
 def touch_screens(link: Link) -> dict[str | None, TouchPanel]:
     panels = parse_panels(link.run("getevent", "-p").text)
     # Emulators and old drivers do not say that their panel is on the screen.
-    return {p.path: p for p in [p for p in panels if p.direct] or panels}
+    panels = [p for p in panels if p.direct] or panels
+    physical, override = read_sizes(link)
+    if physical and override:
+        panels = [_narrowed(panel, fitted(override, physical), physical) for panel in panels]
+    return {panel.path: panel for panel in panels}
 
 
 @contextmanager
@@ -32,3 +39,10 @@ def watching_glass(
         yield
     finally:
         process.stop()
+
+
+def _narrowed(panel: TouchPanel, lit: Rect, physical: Size) -> TouchPanel:
+    """To the part that a screen of another shape takes up."""
+    (left, right), (top, bottom) = panel.x_range, panel.y_range
+    axes = Rect(0, 0, *physical).carry_area(lit, Rect(left, top, right + 1, bottom + 1))
+    return replace(panel, x_range=(axes.left, axes.right - 1), y_range=(axes.top, axes.bottom - 1))

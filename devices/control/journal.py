@@ -5,8 +5,13 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from devices.control.device import Device
+from devices.control.interfaces import Profile
 from devices.errors import DeviceError
+
+FOLDER = "device-settings"  # in Tapdeck's home
 
 Command = tuple[object, ...]
 
@@ -16,7 +21,8 @@ class Journal:
 
     def __init__(self, device: Device, folder: Path) -> None:
         self._device = device
-        self._path = folder / f"{hashlib.sha256(device.identity.encode()).hexdigest()[:32]}.json"
+        self._path = _path(folder, device.identity, ".json")
+        self._profile_path = _path(folder, device.identity, ".profile")
         self._undoing: dict[str, list[Command]] = {}
         if self._path.exists():
             self._undoing = json.loads(self._path.read_text())
@@ -27,15 +33,44 @@ class Journal:
     def remember(self, what: str, *undoing: Command) -> None:
         """Call it before the change. The first word on each thing stands."""
         if what not in self._undoing:
+            self._device.link.fence()  # the files go with the device
+            if not self._undoing:
+                _write(self._profile_path, msgspec.json.encode(self._device.profile))
             self._undoing[what] = list(undoing)
-            self._path.parent.mkdir(exist_ok=True)
-            draft = self._path.with_suffix(".draft")
-            draft.write_text(json.dumps(self._undoing))
-            draft.replace(self._path)
+            _write(self._path, json.dumps(self._undoing).encode())
 
     def undo(self) -> None:
+        if not self._undoing:
+            return
         with suppress(DeviceError):  # the journal stays for when the device is back
             for commands in reversed(self._undoing.values()):
                 self._device.link.run_all(commands)
+            self._device.profile = self._device.read_profile()
             self._undoing.clear()
             self._path.unlink(missing_ok=True)
+            self._profile_path.unlink(missing_ok=True)
+
+
+def clean_profile(device: Device, folder: Path) -> Profile:
+    """What it will be once the journal is undone, whichever process is keeping one."""
+    path = _path(folder, device.identity, ".profile")
+    # A session may begin or end while the device is being asked.
+    before, now, after = _noted(path), device.read_profile(), _noted(path)
+    return before or after or now
+
+
+def _noted(path: Path) -> Profile | None:
+    with suppress(FileNotFoundError):
+        return msgspec.json.decode(path.read_bytes(), type=Profile)
+    return None
+
+
+def _path(folder: Path, key: str, suffix: str) -> Path:
+    return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}{suffix}"
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(exist_ok=True)
+    draft = path.with_suffix(".draft")
+    draft.write_bytes(content)
+    draft.replace(path)

@@ -35,7 +35,7 @@ def reshape(
     if wanted.dark != was.dark:
         conditions.switch("dark", wanted.dark)
         done.append(f"Turned the dark theme {'on' if wanted.dark else 'off'}")
-    if wanted.locale != was.locale:
+    if wanted.locale.lower() != was.locale.lower():
         _set_locale(device, journal, package, wanted.locale)
         done.append(f"Set the locale of {package} to {wanted.locale}")
     _await_profile(device, replace(wanted, locale=was.locale))
@@ -51,14 +51,12 @@ def _override(device: Device, journal: Journal, what: str, value: object) -> Non
 
 
 def _set_locale(device: Device, journal: Journal, package: str, locale: str) -> None:
-    def current() -> str:
-        answer = device.link.run("cmd", "locale", "get-app-locales", package).text
-        return listed[1] if (listed := re.search(r" are \[(.*)\]", answer)) else ""
-
-    setting, own = ("cmd", "locale", "set-app-locales", package), current()
-    journal.remember(f"locale of {package}", (*setting, "--locales", own) if own else setting)
+    """Clearing the app's data has removed any that it had, so there is none to put back."""
+    setting = "cmd", "locale", "set-app-locales", package
+    journal.remember(f"locale of {package}", setting)
     device.link.run(*setting, "--locales", locale)
-    if current().lower() != locale.lower():
+    answer = device.link.run("cmd", "locale", "get-app-locales", package).text
+    if f"[{locale}]".lower() not in answer.lower():
         raise DeviceError(f"{device.name} would not set the locale of {package} to {locale}.")
 
 

@@ -35,6 +35,8 @@ def obstacle(shape: Shape, profile: Profile) -> str:
     """Why a device that has this profile when clean cannot take the shape. Empty if it can."""
     wanted = shape.applied_to(profile)
     width, height = profile.width * 2, profile.height * 2
+    if profile.api >= levels.TRIPLE_SIZE:
+        width = height = 3 * max(profile.width, profile.height)
     if not (SHORTEST_SIDE <= wanted.width <= width and SHORTEST_SIDE <= wanted.height <= height):
         return f"its screen can be from {SHORTEST_SIDE}×{SHORTEST_SIDE} to {width}×{height}"
     if wanted.density < LOWEST_DENSITY:
@@ -42,7 +44,7 @@ def obstacle(shape: Shape, profile: Profile) -> str:
     for differs, since, what in (
         (wanted.font_scale != profile.font_scale, levels.LIVE_FONT_SCALE, "the font scale"),
         (wanted.dark != profile.dark, levels.DARK_THEME, "the theme"),
-        (wanted.locale != profile.locale, levels.APP_LOCALES, "the locale"),
+        (wanted.locale.lower() != profile.locale.lower(), levels.APP_LOCALES, "the locale"),
     ):
         if differs and profile.api < since:
             return f"changing {what} needs API {since} or later"

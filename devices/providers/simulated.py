@@ -1,12 +1,12 @@
 """Simulated devices: each a process of its own, reached through a private adb server."""
 
 import hashlib
+import os
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -16,19 +16,66 @@ from devices.adb.pool import ServerPool
 from devices.control.device import Device
 from devices.control.fast.server_file import ServerFile
 from devices.control.interfaces import Profile
-from devices.errors import DeviceError
+from devices.errors import BadInputError, DeviceError
 from devices.providers.provider import Listing
-from devices.simulator.spec import MODEL, PREFIX, Spec, parse_spec
+from devices.simulator.spec import LOCALE, MODEL, PREFIX, Spec, parse_spec
 
-MAX_IDLE = 8
+MAX_IDLE = 8  # of those made on demand; declared ones keep running
+START_SECONDS = 120.0  # dozens may be starting at once
+RESTORE_SECONDS = 5.0
 
 
-@dataclass
-class Instance:
-    process: "subprocess.Popen[bytes]"
-    users: int = 0
-    address: str = ""
-    booting: threading.Lock = field(default_factory=threading.Lock)
+class Simulator:
+    """One device's process. Hold `lock` to start, restore or stop it."""
+
+    def __init__(self, name: str, pool: ServerPool) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.address = ""
+        self._name = name
+        self._pool = pool
+        self._spec: Spec | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @property
+    def pid(self) -> int | None:
+        process = self._process
+        return process.pid if process and process.poll() is None else None
+
+    def runs(self, spec: Spec) -> bool:
+        return bool(self.pid) and spec == self._spec
+
+    def start(self, spec: Spec) -> None:
+        self.stop()
+        self._spec, self._process = spec, start_simulator(spec)
+        if not (line := self._answer(START_SECONDS)).startswith("127.0.0.1:"):
+            self.stop()
+            raise DeviceError(f"The simulator for {self._name} would not start. {line}".strip())
+        self.address = line
+
+    def restore(self) -> bool:
+        """Whether it answered."""
+        assert self._process and self._process.stdin
+        with suppress(OSError):
+            os.write(self._process.stdin.fileno(), b"restore\n")
+        return self._answer(RESTORE_SECONDS) == "restored"
+
+    def stop(self) -> None:
+        self._pool.release(self.address)
+        process, self._process, self.address = self._process, None, ""
+        if process:
+            process.kill()
+            process.communicate()
+
+    def _answer(self, timeout: float) -> str:
+        """Empty if it has died, or has been killed for taking too long."""
+        assert self._process and self._process.stdout
+        overdue = threading.Timer(timeout, self._process.kill)
+        overdue.start()
+        try:
+            return self._process.stdout.readline().decode().strip()
+        finally:
+            overdue.cancel()
 
 
 class Simulated:
@@ -36,81 +83,100 @@ class Simulated:
         self, home: Path, pool: ServerPool, declared: Callable[[], dict[str, str]]
     ) -> None:
         self._home = home
-        self._process_id = uuid4().hex  # each process has simulators of its own
-        self._declared = declared
-        self._lock = threading.Lock()
         self._pool = pool
-        self._instances: dict[tuple[str, Spec], Instance] = {}  # the least recently used first
+        self._declared = declared
+        self._process_id = uuid4().hex  # each process has simulators of its own
+        self._lock = threading.Lock()
+        self._simulators: dict[str, Simulator] = {}  # the least recently used first
 
     def listings(self) -> list[Listing]:
-        return [listing for name in self._declared() if (listing := self.listing(name))]
+        declared = self._declared()
+        specs = {text: parse_spec(text) for text in set(declared.values())}
+        return [self._listing(name, specs[text]) for name, text in declared.items()]
 
     def listing(self, name: str) -> Listing | None:
-        if (spec := self._spec(name)) is None:
-            return None
-        profile = Profile(spec.api, spec.width, spec.height, spec.dpi, "en-US")
-        identity, running = f"{self._process_id}:{name}"[:255], (name, spec) in self._instances
-        return Listing(name, "simulated", MODEL, profile, "", identity, running, shared=True)
+        return self._listing(name, spec) if (spec := self._spec(name)) else None
 
     def start(self, name: str) -> None:
         with self.open(name):
             pass
 
     def clean(self, name: str) -> list[str]:
-        self.start(name)
-        return []
+        with self._using(name) as (simulator, spec), simulator.lock:
+            if simulator.runs(spec) and simulator.restore():
+                done = "Restored the simulated device to its first state"
+            else:
+                simulator.start(spec)
+                done = "Started the simulated device afresh"
+            self._pool.link(simulator.address, name)
+        return [done]
 
     def stop(self, name: str) -> None:
-        with self._lock:
-            for key in [key for key in self._instances if key[0] == name]:
-                self._stop(key)
+        if simulator := self._simulators.get(name):
+            with simulator.lock:
+                simulator.stop()
 
     def health(self, name: str) -> str:
+        simulator = self._simulators.get(name)
+        if not (simulator and simulator.pid and simulator.address):
+            return f"{name} is not running."
         try:
-            self.start(name)
+            self._pool.link(simulator.address, name).ping()
         except DeviceError as error:
             return str(error)
         return ""
 
     @contextmanager
     def open(self, name: str) -> Iterator[Device]:
-        spec = self._spec(name)
-        assert spec
-        instance = self._take(name, spec)
-        try:
-            with instance.booting:
-                instance.address = instance.address or _address_of(instance, name)
-            device = Device(self._pool.link(instance.address, name), placeholder(self._home))
+        with self._using(name) as (simulator, spec):
+            with simulator.lock:
+                if not simulator.pid:
+                    simulator.start(spec)
+                link = self._pool.link(simulator.address, name)
+            device = Device(link, placeholder(self._home))
+            device.identity = self._identity(name)
             yield device
-        finally:
-            with self._lock:
-                instance.users -= 1
-                idle = [key for key, other in self._instances.items() if not other.users]
-                for key in idle[:-MAX_IDLE]:
-                    self._stop(key)
+
+    def pids(self) -> dict[str, int]:
+        """Of the devices that are running, by name."""
+        return {name: pid for name, one in self._simulators.copy().items() if (pid := one.pid)}
 
     def close(self) -> None:
-        with self._lock:
-            for key in list(self._instances):
-                self._stop(key)
+        for name in list(self._simulators):
+            self.stop(name)
 
     def _spec(self, name: str) -> Spec | None:
-        text = name if name.lower().startswith(PREFIX) else self._declared().get(name)
+        text = name if _is_on_demand(name) else self._declared().get(name)
         return parse_spec(text) if text else None
 
-    def _take(self, name: str, spec: Spec) -> Instance:
-        with self._lock:
-            instance = self._instances.pop((name, spec), None)
-            if instance is None or instance.process.poll() is not None:
-                instance = Instance(start_simulator(spec))
-            self._instances[name, spec] = instance
-            instance.users += 1
-            return instance
+    def _identity(self, name: str) -> str:
+        return f"{self._process_id}:{name}"[:255]
 
-    def _stop(self, key: tuple[str, Spec]) -> None:
-        instance = self._instances.pop(key)
-        self._pool.release(instance.address)
-        instance.process.communicate()
+    def _listing(self, name: str, spec: Spec) -> Listing:
+        profile = Profile(spec.api, spec.width, spec.height, spec.dpi, LOCALE)
+        running = bool((simulator := self._simulators.get(name)) and simulator.runs(spec))
+        identity = self._identity(name)
+        return Listing(name, "simulated", MODEL, profile, "", identity, running, shared=True)
+
+    @contextmanager
+    def _using(self, name: str) -> Iterator[tuple[Simulator, Spec]]:
+        if (spec := self._spec(name)) is None:
+            raise BadInputError(f"The devices file no longer declares “{name}”.")
+        with self._lock:
+            simulator = self._simulators.get(name) or Simulator(name, self._pool)
+            others = {key: one for key, one in self._simulators.items() if key != name}
+            self._simulators = others | {name: simulator}
+            simulator.users += 1
+        try:
+            yield simulator, spec
+        finally:
+            with self._lock:
+                simulator.users -= 1
+                idle = [n for n, s in self._simulators.items() if _is_on_demand(n) and not s.users]
+                evicted = [self._simulators.pop(other) for other in idle[:-MAX_IDLE]]
+            for other in evicted:
+                with other.lock:
+                    other.stop()
 
 
 def placeholder(folder: Path) -> ServerFile:
@@ -131,9 +197,5 @@ def start_simulator(spec: Spec) -> "subprocess.Popen[bytes]":
     )
 
 
-def _address_of(instance: Instance, name: str) -> str:
-    assert instance.process.stdout
-    line = instance.process.stdout.readline().decode().strip()
-    if not line.startswith("127.0.0.1:"):
-        raise DeviceError(f"The simulator for {name} would not start. {line}".strip())
-    return line
+def _is_on_demand(name: str) -> bool:
+    return name.lower().startswith(PREFIX)

@@ -1,25 +1,36 @@
-"""Runs one simulated device on a free loopback port, until standard input closes."""
+"""Runs one simulated device on a free loopback port, until standard input closes.
+
+Each line of input returns it to its first state, as a hypervisor restores a snapshot.
+"""
 
 import asyncio
+import gc
 import os
 import sys
-from functools import partial
 
 import msgspec
 
-from devices.simulator.adbd import Transport
+from devices.simulator.adbd import Daemon
 from devices.simulator.apps.factory import preinstall
 from devices.simulator.phone import Phone
 from devices.simulator.spec import Spec
 
 
+def new_phone(spec: Spec) -> Phone:
+    preinstall(phone := Phone(spec))
+    return phone
+
+
 async def main(spec: Spec) -> None:
-    phone = Phone(spec)
-    preinstall(phone)
-    server = await asyncio.start_server(partial(Transport.serve, phone), "127.0.0.1", 0)
+    daemon = Daemon(new_phone(spec))
+    server = await asyncio.start_server(daemon.serve, "127.0.0.1", 0)
     print("{}:{}".format(*server.sockets[0].getsockname()), flush=True)
-    await asyncio.to_thread(sys.stdin.buffer.read)
+    while await asyncio.to_thread(sys.stdin.buffer.readline):
+        daemon.replace(new_phone(spec))
+        print("restored", flush=True)
+        gc.collect()  # the old phone's pictures are large, and held in cycles
     os._exit(0)  # like a phone losing power: open streams get no goodbye
 
 
+gc.freeze()
 asyncio.run(main(msgspec.json.decode(sys.argv[1], type=Spec)))

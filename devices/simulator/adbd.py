@@ -34,27 +34,46 @@ class Stream:
             await self.acknowledged.wait()
 
 
+class Daemon:
+    def __init__(self, phone: Phone) -> None:
+        self.phone = phone
+        self._transports: set[Transport] = set()
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._transports.add(transport := Transport(self, writer))
+        await transport.serve(reader)
+        self._transports.remove(transport)
+
+    def replace(self, phone: Phone) -> None:
+        """Whatever ran on the old one ends, but adb stays connected."""
+        self.phone.running.clear()
+        self.phone = phone
+        for transport in self._transports:
+            transport.end_streams()
+
+
 class Transport:
-    def __init__(self, phone: Phone, writer: asyncio.StreamWriter) -> None:
-        self._phone = phone
+    def __init__(self, daemon: Daemon, writer: asyncio.StreamWriter) -> None:
+        self._daemon = daemon
         self._writer = writer
         self._ids = count(1)
         self._open: dict[int, tuple[Stream, asyncio.Task[None]]] = {}
 
-    @classmethod
-    async def serve(
-        cls, phone: Phone, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
-        transport = cls(phone, writer)
+    async def serve(self, reader: asyncio.StreamReader) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
                 command, first, second, length, _, _ = HEADER.unpack(
                     await reader.readexactly(HEADER.size)
                 )
-                transport._receive(command, first, second, await reader.readexactly(length))
-        for _, task in transport._open.values():
+                self._receive(command, first, second, await reader.readexactly(length))
+        self._writer.close()
+        self.end_streams()
+
+    def end_streams(self) -> None:
+        while self._open:
+            _, (stream, task) = self._open.popitem()
             task.cancel()
-        writer.close()
+            self.send(b"CLSE", *stream.ids)
 
     def send(self, command: bytes, first: int, second: int, payload: bytes = b"") -> None:
         magic = int.from_bytes(command, "little") ^ 0xFFFFFFFF
@@ -65,7 +84,7 @@ class Transport:
 
     def _receive(self, command: bytes, peer_id: int, own_id: int, payload: bytes) -> None:
         if command == b"CNXN":
-            features = "shell_v2,cmd" if self._phone.api >= 24 else ""
+            features = "shell_v2,cmd" if self._daemon.phone.api >= 24 else ""
             banner = f"device::ro.product.model=Simulated;features={features}"
             self.send(b"CNXN", VERSION, MAX_PAYLOAD, banner.encode())
         elif command == b"OPEN":
@@ -82,7 +101,7 @@ class Transport:
                 del self._open[own_id]
 
     def _begin(self, peer_id: int, name: str) -> None:
-        if (service := find_service(self._phone, name)) is None:
+        if (service := find_service(self._daemon.phone, name)) is None:
             self.send(b"CLSE", 0, peer_id)
             return
         stream = Stream(self, next(self._ids), peer_id)

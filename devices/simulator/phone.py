@@ -13,7 +13,7 @@ from PIL.Image import Image
 
 from devices.simulator.log import Log
 from devices.simulator.pipes import Service
-from devices.simulator.spec import MODEL, Spec
+from devices.simulator.spec import LOCALE, MODEL, Spec
 from devices.simulator.ui import chrome, drawing
 from devices.simulator.ui.views import Box, Display, Field, Window
 
@@ -23,6 +23,8 @@ TRANSITION_SECONDS = 0.3
 INPUT_TIMEOUT_SECONDS = 5
 TOAST_SECONDS = 2
 KEYBOARD_SECONDS = 6  # on a device whose keyboard is slow
+# Each process is one device, however often it is restored.
+SERIAL_NUMBER, ANDROID_ID = f"SIM{secrets.token_hex(5).upper()}", secrets.token_hex(8)
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Package:
     data: dict[str, Any] = field(default_factory=dict)  # its internal storage
     permissions: set[str] = field(default_factory=set)
     version: int = 1
+    locales: str = ""  # instead of the system's
 
     @property
     def system(self) -> bool:
@@ -85,16 +88,17 @@ class Phone:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.api = spec.api
+        container = "container" in spec.quirks
         self.properties = {
             "ro.build.version.sdk": str(spec.api),
             "ro.product.model": MODEL,
             "ro.product.cpu.abi": "x86_64" if spec.api >= 21 else "x86",
-            "ro.product.locale": "en-US",
-            "ro.serialno": f"SIM{secrets.token_hex(5).upper()}",
+            "ro.product.locale": LOCALE,
+            "ro.serialno": "" if container else SERIAL_NUMBER,
             "sys.boot_completed": "1",
         } | ({"ro.product.cpu.abilist": "x86_64,x86"} if spec.api >= 21 else {})
         self.settings = {
-            ("secure", "android_id"): secrets.token_hex(8),
+            ("secure", "android_id"): secrets.token_hex(8) if container else ANDROID_ID,
             ("secure", "default_input_method"): f"{chrome.KEYBOARD_PACKAGE}/.LatinIME",
             ("system", "accelerometer_rotation"): "1",
             ("global", "wifi_on"): "1",
@@ -190,6 +194,7 @@ class Phone:
         self.kill(package.name)
         package.data.clear()
         package.permissions.clear()
+        package.locales = ""
 
     async def takes_input(self) -> bool:
         """A blocked app leaves an input unanswered until the system gives up on it."""
@@ -223,6 +228,22 @@ class Phone:
             font_scale=float(self.settings.get(("system", "font_scale"), 1)),
             dark=self.settings.get(("secure", "ui_night_mode")) == "2",
         )
+
+    @property
+    def panel(self) -> tuple[int, int]:
+        """The physical size, as rotated."""
+        width, height = self.spec.width, self.spec.height
+        return (height, width) if self.display.rotation % 2 else (width, height)
+
+    @property
+    def projection(self) -> tuple[int, int, int, int]:
+        """The left, top, width and height of the part of the panel that shows the screen."""
+        (across, down), (width, height) = self.panel, self.display.size
+        if across * height < down * width:
+            width, height = across, height * across // width
+        else:
+            width, height = width * down // height, down
+        return (across - width) // 2, (down - height) // 2, width, height
 
     @property
     def is_secure(self) -> bool:

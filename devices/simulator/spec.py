@@ -12,6 +12,7 @@ from devices.simulator.apps.droidbot import read_run
 
 PREFIX = "sim:"
 MODEL = "Simulated device"
+LOCALE = "en-US"
 SHORTEST_SIDE_DP = 240
 
 Side = Annotated[int, Meta(ge=240, le=4096)]
@@ -26,6 +27,7 @@ Quirk = Literal[
     "slow_keyboard",
     "no_keyboard",
     "endless_animation",
+    "container",
 ]
 
 

@@ -1,6 +1,6 @@
 """What is on a new device, and what runs when a package is launched."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from devices.simulator.apps import system
@@ -9,6 +9,8 @@ from devices.simulator.apps.droidbot import read_run
 from devices.simulator.apps.notes.app import APK, PACKAGE
 from devices.simulator.apps.notes.sign_in import start_notes
 from devices.simulator.phone import LAUNCHER, Package, Phone
+
+_read_once = cache(read_run)  # a device is set up again after every job
 
 
 def preinstall(phone: Phone) -> None:
@@ -25,7 +27,7 @@ def preinstall(phone: Phone) -> None:
         ),
     ]
     if phone.spec.app:
-        run = read_run(Path(phone.spec.app))
+        run = _read_once(Path(phone.spec.app))
         label = run.package.rpartition(".")[2].title()
         # The run holds no APK, so its path is one that nobody would copy from.
         paths = [f"/vendor/app/{run.package}.apk"]

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 
 from devices.simulator import touching
 from devices.simulator.commands.call import Call, Command, FailedError
@@ -26,10 +26,11 @@ class Panel:
     down: set[int] = field(default_factory=set)
 
     def report(self, phone: Phone) -> None:
-        display = phone.display
+        display, (left, top, width, height) = phone.display, phone.projection
         for slot in sorted({slot for slot, _ in self.axes}):
             x, y = (self.axes.get((slot, axis), 0) / (AXIS_MAX + 1) for axis in (X, Y))
             x, y = ((x, y), (y, 1 - x), (1 - x, 1 - y), (1 - y, x))[display.rotation]
+            x, y = (x * phone.panel[0] - left) / width, (y * phone.panel[1] - top) / height
             place = int(x * display.size[0]), int(y * display.size[1])
             if self.axes.get((slot, TRACKING_ID), -1) < 0:
                 self.down.discard(slot)
@@ -39,7 +40,7 @@ class Panel:
                 self.down.add(slot)
 
 
-@cache
+@lru_cache(1)
 def _panel(phone: Phone) -> Panel:
     return Panel(Fingers(phone))
 

@@ -62,6 +62,17 @@ async def cmd(call: Call) -> str | None:
                 settings["secure", "ui_night_mode"] = "2" if mode == "yes" else "1"
                 call.phone.changed()
             return f"Night mode: {'yes' if call.phone.display.dark else 'no'}"
+        case ["locale", "set-app-locales" | "get-app-locales" as verb, name, *options] if (
+            call.phone.api >= 33
+        ):
+            if (package := call.phone.packages.get(name)) is None:
+                return f"Unknown package {name} for userId 0"
+            if verb == "get-app-locales":
+                return f"Locales for {name} for user 0 are [{package.locales}]"
+            if options[:1] not in ([], ["--locales"]):
+                raise call.misuse()
+            package.locales = "".join(options[1:2])
+            return None
         case ["connectivity", "airplane-mode", "enable" | "disable" as verb]:
             call.needs(28)
             settings["global", "airplane_mode_on"] = str(int(verb == "enable"))

@@ -6,8 +6,11 @@ import struct
 import time
 from io import BytesIO
 
+from PIL import Image
+
 from devices.simulator import touching
 from devices.simulator.commands.call import Call, Command, FailedError
+from devices.simulator.phone import Phone
 from devices.simulator.ui.dumping import dump
 
 QUIET_SECONDS, GIVE_UP_SECONDS = 1, 10
@@ -45,16 +48,28 @@ async def input_(call: Call) -> None:
 async def screencap(call: Call) -> bytes | None:
     if call.phone.is_secure and call.phone.api < 31:
         raise FailedError("Capturing failed.")
+    picture = _captured(call.phone)
     if call.flag("-p") or "".join(call.args).endswith(".png"):
-        call.phone.picture().save(file := BytesIO(), "PNG", compress_level=1)
+        picture.save(file := BytesIO(), "PNG", compress_level=1)
         data = file.getvalue()
     else:
         colour_space = struct.pack("<I", 1) if call.phone.api >= 27 else b""
-        data = struct.pack("<3I", *call.phone.display.size, 1) + colour_space + call.phone.pixels()
+        pixels = call.phone.pixels() if picture is call.phone.picture() else picture.tobytes()
+        data = struct.pack("<3I", *picture.size, 1) + colour_space + pixels
     if not call.args:
         return data
     call.phone.files[call.args[0]] = data
     return None
+
+
+def _captured(phone: Phone) -> Image.Image:
+    """Until API 28 it is the panel that is captured, whatever size overrides it."""
+    if phone.api >= 28 or phone.display.size == phone.panel:
+        return phone.picture()
+    left, top, width, height = phone.projection
+    panel = Image.new("RGBA", phone.panel, "black")
+    panel.paste(phone.picture().resize((width, height), Image.Resampling.BILINEAR), (left, top))
+    return panel
 
 
 async def uiautomator(call: Call) -> str:
@@ -90,7 +105,8 @@ async def wm(call: Call) -> str | None:
         case ["size", size] if re.fullmatch(r"\d+x\d+|reset", size):
             asked = physical if size == "reset" else map(int, size.split("x"))
             phone.stale_sizes = [phone.display.size] * ("stale_size" in phone.spec.quirks)
-            width, height = asked
+            largest = [3 * max(physical) if phone.api >= 34 else 2 * side for side in physical]
+            width, height = map(min, (max(200, side) for side in asked), largest)
             phone.size = width, height
             phone.changed()
             return None
