@@ -1,16 +1,20 @@
-"""One user of a device at a time, across processes."""
+"""One user of a device at a time, across processes. Times are the database's, not each host's."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from datetime import timedelta
 
-from django.db import transaction
-from django.db.models import QuerySet
-from django.utils import timezone
+from django.db import DatabaseError, transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
 
 from devices.errors import DeviceError
 from devices.models import Lease
 
 TERM = timedelta(seconds=20)
+TRUSTED_SECONDS = 0.8 * TERM.total_seconds()
+MAX_FAILURES = 4  # more than the attempts of one job, which may itself be at fault
+PROBATION = timedelta(minutes=10)
 
 
 class DeviceBusyError(DeviceError):
@@ -21,41 +25,84 @@ class LeaseLostError(DeviceError):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Grant:
     """One holder's claim. Its token fences it out once the device has passed to another."""
 
     identity: str
     token: int
+    cleaning: list[str] | None = None  # what the last holder did, if it left the device clean
+    _renewed_at: float = field(default_factory=time.monotonic)
 
     def renew(self) -> None:
         """Also the fence: within a transaction, it keeps the lease ours until the commit."""
-        if not self._row().exclude(holder="").update(expires_at=timezone.now() + TERM):
+        began = time.monotonic()
+        if not self._row().update(expires_at=Now() + TERM):
+            self._renewed_at = float("-inf")
             raise LeaseLostError("The lease on the device ran out, and someone else took it.")
+        self._renewed_at = began
 
-    def release(self) -> None:
-        self._row().update(holder="", expires_at=timezone.now())
+    def fence(self) -> None:
+        """Raises unless the device is ours. Asks the database only if renewals have stalled."""
+        if time.monotonic() - self._renewed_at > TRUSTED_SECONDS:
+            try:
+                self.renew()
+            except DatabaseError as error:
+                raise LeaseLostError("The lease on the device could not be renewed.") from error
+
+    def note_outcome(self, failure: str) -> None:
+        if failure:
+            self._row().update(failures=F("failures") + 1, failure=failure, failed_at=Now())
+        else:
+            self._row().exclude(failures=0).update(failures=0)
+
+    def release(self, cleaning: list[str] | None = None) -> None:
+        self._renewed_at = float("-inf")
+        self._row().update(holder="", expires_at=Now(), cleaning=cleaning)
+
+    def relabel(self, holder: str) -> None:
+        self._row().update(holder=holder)
 
     def _row(self) -> QuerySet[Lease]:
-        return Lease.objects.filter(identity=self.identity, token=self.token)
+        return Lease.objects.filter(identity=self.identity, token=self.token).exclude(holder="")
 
 
 @transaction.atomic
 def acquire(identity: str, holder: str) -> Grant:
-    now = timezone.now()
+    began = time.monotonic()
     lease, _ = Lease.objects.select_for_update().get_or_create(
-        identity=identity, defaults={"expires_at": now}
+        identity=identity, defaults={"expires_at": Now()}
     )
-    if lease.holder and lease.expires_at > now:
+    if _held().filter(identity=identity).exists():
         raise DeviceBusyError(f"The device is in use: {lease.holder}.")
-    lease.token += 1
-    lease.holder = holder
-    lease.expires_at = now + TERM
-    lease.save()
-    return Grant(identity, lease.token)
+    Lease.objects.filter(identity=identity).update(
+        token=lease.token + 1, holder=holder, expires_at=Now() + TERM, cleaning=None
+    )
+    return Grant(identity, lease.token + 1, lease.cleaning, began)
 
 
 def holders() -> dict[str, str]:
     """Who holds each device that is in use, by its identity."""
-    current = Lease.objects.filter(expires_at__gt=timezone.now()).exclude(holder="")
-    return dict(current.values_list("identity", "holder"))
+    return dict(_held().values_list("identity", "holder"))
+
+
+def used_within(span: timedelta) -> set[str]:
+    recent = Lease.objects.filter(expires_at__gt=Now() - span)
+    return set(recent.values_list("identity", flat=True))
+
+
+def set_aside() -> dict[str, str]:
+    """Why each device that keeps failing gets no work for now, by its identity."""
+    failing = Lease.objects.filter(failures__gte=MAX_FAILURES, failed_at__gt=Now() - PROBATION)
+    return {
+        lease.identity: f"Set aside after {lease.failures} failures in a row. {lease.failure}"
+        for lease in failing
+    }
+
+
+def put_back(identity: str) -> None:
+    Lease.objects.filter(identity=identity).update(failures=0)
+
+
+def _held() -> QuerySet[Lease]:
+    return Lease.objects.filter(expires_at__gt=Now()).exclude(holder="")

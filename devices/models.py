@@ -8,6 +8,10 @@ class Lease(models.Model):
     token = models.PositiveBigIntegerField(default=0)
     holder = models.TextField(default="")
     expires_at = models.DateTimeField()
+    cleaning = models.JSONField(null=True)  # what was done since its last use; null if nothing was
+    failures = models.PositiveIntegerField(default=0)  # in a row
+    failure = models.TextField(default="")  # the latest
+    failed_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"{self.identity} held by {self.holder}"

@@ -1,26 +1,43 @@
 """Passwords that sessions type. The log holds their names; the values live only here."""
 
-import io
+import base64
 import json
 import os
 import re
-from pathlib import Path
 from uuid import UUID
 
+from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
+from django.utils.crypto import salted_hmac
 
 from devices.errors import BadInputError
-from sessions.log.blobs import write_durably
+from sessions.models import SecretSet
+
+
+def seal(values: dict[str, str]) -> str:
+    """So that a copy of the database, without the site's key, gives nothing away."""
+    return _cipher().encrypt(json.dumps(values).encode()).decode() if values else ""
+
+
+def unseal(sealed: str) -> dict[str, str]:
+    try:
+        return dict(json.loads(_cipher().decrypt(sealed)))
+    except InvalidToken:  # nothing was sealed, or the key has changed; either way they are missing
+        return {}
+
+
+def _cipher() -> Fernet:
+    key = salted_hmac("tapdeck secrets", "", settings.SECRET_KEY, algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(key))
 
 
 class Secrets:
     """One recording's secrets. Two recordings may each have a `password` of their own."""
 
     def __init__(self, recording: UUID) -> None:
-        self._path = Path(settings.TAPDECK_HOME, "secrets", f"{recording}.json")
-        self._stored: dict[str, str] = {}
-        if self._path.exists():
-            self._stored = json.loads(self._path.read_text())
+        self._recording = recording
+        row = SecretSet.objects.filter(recording=recording).first()
+        self._stored = unseal(row.sealed) if row else {}
 
     def value(self, name: str) -> str:
         variable = f"TAPDECK_SECRET_{name.upper()}"
@@ -44,8 +61,6 @@ class Secrets:
 
     def replace(self, values: dict[str, str]) -> None:
         self._stored = values
-        self._path.parent.mkdir(mode=0o700, exist_ok=True)
-        write_durably(self._path, io.BytesIO(json.dumps(self._stored).encode()))
-
-    def forget(self) -> None:
-        self._path.unlink(missing_ok=True)
+        SecretSet.objects.update_or_create(
+            recording=self._recording, defaults={"sealed": seal(values)}
+        )

@@ -22,7 +22,7 @@ class Listing(Struct, frozen=True):
 
 
 class Provider(Protocol):
-    """Whoever starts, cleans or stops a device holds its lease. All may be called from any thread."""
+    """Whoever starts, cleans or stops a device holds its lease. Any thread may call."""
 
     def listings(self) -> list[Listing]: ...
 

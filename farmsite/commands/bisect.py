@@ -10,11 +10,11 @@ from farmsite.commands.output import Exit, add_json_option, print_json, print_ta
 from sessions import farm
 from sessions.crashes.bisecting import first_bad
 from sessions.log.events import Verdict
+from sessions.farm import inventory
 from sessions.models import Session
 from sessions.replay.starting import start_replays
 
 MAX_REPEAT = 100
-TRIES = 2  # for a replay that ends in an error, which says nothing about the app
 
 
 @dataclass
@@ -65,9 +65,9 @@ def run(options: argparse.Namespace) -> Exit:
     if not 1 <= options.repeat <= MAX_REPEAT:
         raise BadInputError(f"--repeat takes a number from 1 to {MAX_REPEAT}.")
     source = Session.objects.named(options.session)
-    candidates = _candidates(source, options.on, options.apk)
+    candidates = _candidates(source, inventory.resolve(options.on), options.apk)
     if not options.wipe:
-        consent.confirm(farm.wipe_warnings(source.app.package, options.on))
+        consent.confirm(inventory.wipe_warnings(source.app.package, options.on))
     with following.stopping_cleanly():
         culprit = first_bad(candidates, partial(_is_bad, source, options.repeat, options.bad))
     if options.json:
@@ -89,8 +89,6 @@ def _candidates(source: Session, devices: list[str], apks: list[str]) -> list[Ca
     """All are checked now, so that a slip in one does not show after an hour."""
     if len(devices) > 1 and len(apks) > 1:
         raise BadInputError("Give several builds or several devices, but not both.")
-    for device in devices:
-        farm.catalogue().find(device)
     for apk in apks:
         if (package := read_apks([Path(apk)]).package) != source.app.package:
             raise BadInputError(f"{apk} is {package}, but the session is of {source.app.package}.")
@@ -107,17 +105,14 @@ def _is_bad(source: Session, repeat: int, mildest: str, candidate: Candidate) ->
 
 
 def _replayed(source: Session, candidate: Candidate) -> Session:
-    for _ in range(TRIES):
-        [replay] = start_replays(
-            source, [candidate.device], actor=following.actor(), apks=candidate.apks
-        )
-        following.follow([replay], each_step=False)
-        if replay.bad_input:
-            raise BadInputError(f"{candidate.name}: {replay.reason}")
-        if replay.state == Session.State.FINISHED and replay.verdict != Verdict.ERROR:
-            return replay
-        if replay.state == Session.State.CANCELLED:
-            raise DeviceError(f"Cannot judge {candidate.name}: its replay was cancelled.")
+    started = start_replays(source, [candidate.device], actor=following.actor(), apks=candidate.apks)
+    [replay] = following.follow(started, each_step=False)
+    if replay.bad_input:
+        raise BadInputError(f"{candidate.name}: {replay.reason}")
+    if replay.state == Session.State.FINISHED and replay.verdict != Verdict.ERROR:
+        return replay
+    if replay.state == Session.State.CANCELLED:
+        raise DeviceError(f"Cannot judge {candidate.name}: its replay was cancelled.")
     errors = replay.steps.filter(verdict=Verdict.ERROR).values_list("explanation", flat=True)
     raise DeviceError(f"Cannot judge {candidate.name}: {replay.reason or errors.first()}")
 

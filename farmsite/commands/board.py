@@ -43,23 +43,24 @@ class Board:
             self._bars.stop()
 
     def show(self, replay: ReplayProgress) -> None:
-        if replay.id in self._ended:
+        if replay.first_attempt in self._ended:
             return
         if replay.ended:
             self._finish(replay)
         elif replay.state != "waiting":
-            if replay.id not in self._running:
-                self._running[replay.id] = self._bars.add_task(
+            if replay.first_attempt not in self._running:
+                self._running[replay.first_attempt] = self._bars.add_task(
                     printable(replay.name), total=replay.steps_total, state=""
                 )
             state = replay.state if replay.verdict in ("", "passed") else replay.verdict
             self._bars.update(
-                self._running[replay.id], completed=replay.steps_done, state=printable(state)
+                self._running[replay.first_attempt], completed=replay.steps_done, state=printable(state)
             )
 
     def _finish(self, replay: ReplayProgress) -> None:
-        self._ended.add(replay.id)
-        if replay.id in self._running:
-            self._bars.remove_task(self._running.pop(replay.id))
+        self._ended.add(replay.first_attempt)
+        if replay.first_attempt in self._running:
+            self._bars.remove_task(self._running.pop(replay.first_attempt))
         self._bars.advance(self._all)
-        progress(f"{replay.name}: {replay.verdict}")
+        again = "" if replay.id == replay.first_attempt else ", when run again after a fault"
+        progress(f"{replay.name}: {replay.verdict}{again}")

@@ -2,7 +2,9 @@ import argparse
 import threading
 import webbrowser
 
-from devices.errors import TapdeckError
+from django.conf import settings
+
+from devices.errors import BadInputError, TapdeckError
 from farmsite import accounts, server
 from farmsite.commands import following
 from farmsite.commands.output import Exit, progress
@@ -21,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Exit:
+    if settings.TAPDECK_FARM:
+        raise BadInputError("The demo runs on one machine. Unset REDIS_URL and DATABASE_URL.")
     if not options.no_serve:
         server.free_port(options.host, options.port)  # better refused now than after the wait
     with following.stopping_cleanly():
@@ -60,8 +64,7 @@ def _start_sessions() -> tuple[list[Session], list[Session]]:
 
 
 def _await(replays: list[Session]) -> None:
-    following.follow(replays, each_step=False)
-    for replay in replays:
+    for replay in following.follow(replays, each_step=False):
         if replay.verdict == Verdict.ERROR:
             raise TapdeckError(f"The demo's replay {replay.name} met an error. {replay.reason}")
     print("The demo's sessions are ready. `tapdeck serve` shows them.")

@@ -3,8 +3,9 @@ import argparse
 import msgspec
 
 from devices import leases
-from farmsite.commands.output import Exit, add_json_option, print_json, print_table, progress
+from farmsite.commands.output import Exit, add_json_option, print_json, print_table, printable, progress
 from sessions import farm
+from sessions.farm import inventory
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,32 +32,24 @@ def _set_up(options: argparse.Namespace) -> Exit:
 
 
 def _list(options: argparse.Namespace) -> Exit:
-    holders = leases.holders()
-    devices = [
-        (device, holders.get(device.identity or "")) for device in farm.catalogue().listings()
-    ]
+    offers = inventory.offers()
     if options.json:
-        print_json(
-            [
-                {
-                    "name": device.name,
-                    "provider": device.provider,
-                    "model": device.model,
-                    "profile": msgspec.to_builtins(device.profile),
-                    "problem": device.problem or None,
-                    "holder": holder,
-                }
-                for device, holder in devices
-            ]
-        )
-    elif devices:
+        print_json([offer.as_json() for offer in offers])
+    elif offers:
         print_table(
             ["NAME", "PROVIDER", "MODEL", "PROFILE", "STATE"],
             [
-                (d.name, d.provider, d.model, d.profile or "", d.problem or holder or "free")
-                for d, holder in devices
+                (o.device.name, o.device.provider, o.device.model, o.device.profile or "", _state(o))
+                for o in offers
             ],
         )
+        for name, members in inventory.matrices().items():
+            print(printable(f"The matrix {name}: {'  '.join(members)}"))
     else:
         progress("No devices. Attach one with USB debugging on, or run `tapdeck demo`.")
     return Exit.FINE
+
+
+def _state(offer: inventory.Offer) -> str:
+    state = offer.problem or offer.holder or ("free" if offer.device.running else "off")
+    return f"{state} on {offer.host_name}" if offer.host_name else state

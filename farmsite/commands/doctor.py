@@ -14,6 +14,8 @@ from devices.errors import BadInputError
 from farmsite.commands import following
 from farmsite.commands.output import Exit, add_json_option, print_json, print_table, progress
 from sessions import farm
+from sessions.farm import dispatcher
+from sessions.farm.berths import Berth
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,18 +30,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Exit:
-    checks, transcript = [], list[tuple[str, Result]]()
-    with farm.catalogue().open(options.device) as device:
-        grant = leases.acquire(device.identity, f"{following.actor()}, for a check-up")
+    transcript: list[tuple[str, Result]] = []
+    with following.stopping_cleanly():
+        dispatcher.start(is_worker=False)  # for its heartbeat
+        listing = farm.catalogue().find(options.device)
+        berth = Berth.take(listing, f"{following.actor()}, for a check-up")
         try:
-            progress(f"Examining {device.name}: {device.model}, {device.profile}…")
-            device.link.transcript = transcript
-            device.link.run("getprop")
-            for check in examine(device):
-                checks.append(check)
-                grant.renew()
+            with berth.ready() as (device, _):
+                progress(f"Examining {device.name}: {device.model}, {device.profile}…")
+                device.link.transcript = transcript
+                device.link.run("getprop")
+                checks = list(examine(device))
         finally:
-            grant.release()
+            (berth.stop_and_release if listing.is_vm and not listing.running else berth.release)()
     results = {
         "model": device.model,
         "profile": msgspec.to_builtins(device.profile),

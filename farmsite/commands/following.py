@@ -2,6 +2,8 @@
 
 import getpass
 import signal
+from collections import Counter
+from uuid import UUID
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -28,28 +30,32 @@ def stopping_cleanly() -> Iterator[None]:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
+    except KeyboardInterrupt:
+        jobs.cancel_submitted()
+        raise
     finally:
         jobs.stop_all()
         signal.signal(signal.SIGTERM, previous)
 
 
-def follow(replays: Sequence[Session], *, each_step: bool) -> None:
-    """Reports progress until every replay has ended, and leaves each of them up to date."""
-    reported = {replay.id: 0 for replay in replays}
-    running = list(replays)
+def follow(replays: Sequence[Session], *, each_step: bool) -> list[Session]:
+    """Reports progress until every replay has ended. Returns the last attempt of each."""
+    latest = {replay.first_attempt: replay for replay in replays}
+    unfinished, reported = set(latest), Counter[UUID]()
     with Board(len(replays)) as board:
-        while running:
-            jobs.wait(running[0].id, POLL_SECONDS)
-            for replay in list(running):
-                ended = jobs.wait(replay.id, 0)
-                replay.refresh_from_db()
-                now = suites.progress_of(replay)
-                if each_step and not board.has_bars:
+        while unfinished:
+            for replay in Session.objects.filter(first_attempt__in=unfinished).last_attempts():
+                latest[replay.first_attempt], now = replay, suites.progress_of(replay)
+                if each_step and not board.has_bars and now.steps_done > reported[replay.id]:
                     _report_steps(replay, reported[replay.id], now.steps_done)
                 reported[replay.id] = now.steps_done
                 board.show(now)
-                if ended:
-                    running.remove(replay)
+                if now.ended:
+                    unfinished.remove(replay.first_attempt)
+            if unfinished:
+                jobs.watch_over()
+                jobs.wait(latest[next(iter(unfinished))].id, POLL_SECONDS)
+    return list(latest.values())
 
 
 def _report_steps(replay: Session, after: int, up_to: int) -> None:

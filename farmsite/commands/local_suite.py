@@ -15,16 +15,9 @@ from sessions.replay.results import SuiteResults
 def run(options: argparse.Namespace) -> SuiteResults:
     suite = uuid4()
     plans = _plan(options, suite)
-    places: dict[UUID, int] = {}  # of each replay's plan
     with following.stopping_cleanly():
-        for _ in range(options.repeat):
-            for first in range(0, len(plans), suites.MAX_UNFINISHED):
-                batch = plans[first : first + suites.MAX_UNFINISHED]
-                replays = suites.start(batch, following.actor())
-                places |= {replay.id: place for place, replay in enumerate(replays, first)}
-                following.follow(replays, each_step=True)
-    results = suites.results(suite)
-    return replace(results, replays=sorted(results.replays, key=lambda replay: places[replay.id]))
+        following.follow(suites.start(plans, options.repeat, following.actor()), each_step=True)
+    return suites.results(suite)
 
 
 def _plan(options: argparse.Namespace, suite: UUID) -> list[starting.Plan]:

@@ -7,6 +7,7 @@ from sessions import farm, jobs
 from sessions.crashes.minimizing.instructions import instructions
 from sessions.crashes.minimizing.progress import Progress
 from sessions.crashes.minimizing.starting import BUDGET, start_minimization
+from sessions.farm import inventory
 from sessions.models import Session
 
 POLL_SECONDS = 0.5
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> Exit:
     source = Session.objects.named(options.session)
     if not options.wipe:
-        consent.confirm(farm.wipe_warnings(source.app.package, options.on))
+        consent.confirm(inventory.wipe_warnings(source.app.package, options.on))
     search = None
     try:
         with following.stopping_cleanly():

@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         required=True,
         metavar="DEVICE",
-        help="a serial, a configured name or sim:api=34,size=1080x2400,dpi=420; may be repeated",
+        help="a serial, a device's or matrix's name, a profile such as api=30,size=720x1280, "
+        "or sim:api=34,size=1080x2400,dpi=420; may be repeated",
     )
     parser.add_argument(
         "--server", metavar="URL", help="replay on this Tapdeck, with the token in TAPDECK_TOKEN"

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 from typing import Literal, TypeVar
 
 from devices.android.geometry import Point
@@ -12,7 +13,7 @@ from sessions import jobs
 from sessions.log.conditions import Condition
 from sessions.models import Session
 from sessions.recording import messages
-from sessions.recording.recorder import recorder_of
+from sessions.recording.recorder import Recorder, recorder_of
 
 T = TypeVar("T")
 
@@ -25,7 +26,6 @@ class Hand:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self._recorder = recorder_of(session.id)
         self._clock = 0
 
     def tap(self, name: str) -> None:
@@ -96,9 +96,7 @@ class Hand:
 
     @property
     def screen(self) -> Snapshot:
-        return self.wait_for(
-            lambda: self._recorder.snapshot if self._recorder else None, "the screen"
-        )
+        return self.wait_for(lambda: self._recorder.snapshot, "the screen")
 
     @property
     def size(self) -> tuple[int, int]:
@@ -118,8 +116,7 @@ class Hand:
 
     def send(self, *sent: messages.Message) -> None:
         self._clock += 60_000
-        for message in sent if self._recorder else ():
-            assert self._recorder
+        for message in sent:
             self._recorder.submit(message)
 
     def wait_for(self, condition: Callable[[], T | None], what: str) -> T:
@@ -131,6 +128,10 @@ class Hand:
                     self.session.reason or f"The recording waited in vain for {what}."
                 )
         return result
+
+    @cached_property
+    def _recorder(self) -> Recorder:
+        return self.wait_for(lambda: recorder_of(self.session.id), "its device")
 
     def _strokes(self, name: str, times: list[tuple[int, int]]) -> None:
         point, size, now = self.widget(name).bounds.centre, self.size, self._clock

@@ -14,8 +14,7 @@ from devices.errors import BadInputError
 from sessions.log import blobs, streams
 from sessions.log.events import Digest
 from sessions.log.projections import crashes
-from sessions.models import DoomedBlob, Job, Occurrence, Session, StoredEvent
-from sessions.secrets import Secrets
+from sessions.models import DoomedBlob, Job, Occurrence, SecretSet, Session, StoredEvent
 
 # A running session stores a blob some moments before the event that names it.
 GRACE = timedelta(minutes=15)
@@ -46,7 +45,7 @@ def delete(session: Session) -> None:
         crashes.refresh(signature)
     for member in ids:
         _erase([member, *streams.all_beside(member)])
-        transaction.on_commit(Secrets(member).forget)
+    SecretSet.objects.filter(recording__in=ids).delete()
     others = Session.objects.filter(app_data__package=session.app.package).only("app_data")
     unused = {member.app.build for member in members} - {other.app.build for other in others}
     _erase(map(streams.of_build, unused))

@@ -78,7 +78,7 @@ class Event(Struct, frozen=True):
 class SessionStarted(Event, frozen=True, tag="session_started"):
     kind: Kind
     name: str
-    device: str
+    device: str  # as it was asked for
     app: App
     source: UUID | None = None
     source_steps: int = 0  # how many of the source's steps a replay covers
@@ -89,12 +89,16 @@ class SessionStarted(Event, frozen=True, tag="session_started"):
     baselines: int = 0  # how many of the source's reviews were in force
     origin: UUID | None = None  # the session that this one was made from, if it is no replay
     suite: UUID | None = None  # shared by replays that were asked for together
+    retry_of: UUID | None = None  # the first attempt, if a fault made this one necessary
+    attempt: int = 1
 
 
 class DeviceClaimed(Event, frozen=True, tag="device_claimed"):
     identity: str
     model: str
-    profile: Profile
+    profile: Profile  # after any reshaping
+    name: str = ""
+    host: str = ""
 
 
 class AppPulled(Event, frozen=True, tag="app_pulled"):

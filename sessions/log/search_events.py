@@ -3,7 +3,9 @@
 from typing import Literal
 from uuid import UUID
 
-from sessions.log.events import Event
+from msgspec import Struct
+
+from sessions.log.events import Event, Verdict
 
 TrialOutcome = Literal["reproduced", "no crash", "lost its way", "another crash", "error"]
 # Why a search ended with these steps: none can be left out; errors kept some from being tried;
@@ -14,6 +16,28 @@ Ending = Literal["minimal", "unproven", "out of budget", "stopped"]
 class SearchPlanned(Event, frozen=True, tag="search_planned"):
     budget: int  # replays
     repeat: int
+
+
+class Effort(Struct, frozen=True):
+    """What it took to reach a step's widget."""
+
+    seconds: float
+    revealed: bool
+
+
+class TrialPlanned(Event, frozen=True, tag="trial_planned"):
+    """In the trial's own stream, as is the next."""
+
+    recording: UUID
+    steps: tuple[int, ...]
+    known: tuple[tuple[int, Effort], ...]  # by step, from replaying the whole session
+
+
+class TrialPlayed(Event, frozen=True, tag="trial_played"):
+    efforts: tuple[tuple[int, Effort], ...]  # of the steps that were performed
+    stuck_at: int | None
+    verdict: Verdict
+    trouble: str
 
 
 class TrialConcluded(Event, frozen=True, tag="trial_concluded"):
@@ -31,4 +55,4 @@ class ReproductionFound(Event, frozen=True, tag="reproduction_found"):
     reproduced: int = 0  # and how many of those crashed
 
 
-AnySearchEvent = SearchPlanned | TrialConcluded | ReproductionFound
+AnySearchEvent = SearchPlanned | TrialPlanned | TrialPlayed | TrialConcluded | ReproductionFound

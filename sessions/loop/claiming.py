@@ -1,4 +1,4 @@
-"""Gets a session its device: leased, cleaned, and put back in order afterwards."""
+"""Cleans a session's device for its app, and puts it back in order afterwards."""
 
 import tempfile
 from collections.abc import Iterator
@@ -11,50 +11,35 @@ from devices import leases
 from devices.control.cleaning import cleaned
 from devices.control.device import Device
 from devices.errors import BadInputError
-from sessions import builds, farm
-from sessions.jobs import Run
+from devices.demands import parse_demand
+from sessions import builds
+from sessions.farm import hosts
+from sessions.farm.berths import Berth
+from sessions.farm.runs import Run
 from sessions.log.events import App, AppPulled, DeviceClaimed, DeviceCleaned
 from sessions.loop.rig import Rig
 
-RETRY_SECONDS = 0.25
-
 
 @contextmanager
-def cleaned_device(run: Run) -> Iterator[Rig]:
-    app = run.started.app
+def cleaned_device(run: Run, berth: Berth) -> Iterator[Rig]:
+    app, shape, listing = run.started.app, parse_demand(run.started.device).shape, berth.listing
     with (
-        farm.catalogue().open(run.started.device) as device,
-        _lease(run, device),
+        berth.ready() as (device, restored),
         tempfile.TemporaryDirectory(prefix="tapdeck-") as folder,
     ):
-        run.writer.append(DeviceClaimed(device.identity, device.model, profile := device.profile))
+        run.check()
+        profile = shape.applied_to(device.profile)
+        run.writer.append(
+            DeviceClaimed(listing.identity, device.model, profile, listing.name, hosts.NAME)
+        )
         apks = builds.unpack(app, Path(folder))
         if not apks:
             app = _installed(run, device, Path(folder))
         journal = settings.TAPDECK_HOME / "device-settings"
-        with (
-            cleaned(device, app.package, apks, app.external_paths, journal) as (conditions, done),
-            device.channels.fast(),
-        ):
-            run.writer.append(DeviceCleaned(tuple(done)))
+        cleaning = cleaned(device, app.package, apks, app.external_paths, journal, shape)
+        with cleaning as (conditions, done), device.channels.fast():
+            run.writer.append(DeviceCleaned((*restored, *done)))
             yield Rig(device, conditions, app, profile)
-
-
-@contextmanager
-def _lease(run: Run, device: Device) -> Iterator[None]:
-    """Waits its turn for as long as it takes, or until the session is cancelled."""
-    holder = f"{run.writer.actor}, for the {run.started.kind} “{run.started.name}”"
-    while run.writer.grant is None:
-        try:
-            grant = run.writer.grant = leases.acquire(
-                farm.catalogue().find(device.name).identity, holder
-            )
-        except leases.DeviceBusyError:
-            run.pause(RETRY_SECONDS)
-    try:
-        yield
-    finally:
-        grant.release()
 
 
 def _installed(run: Run, device: Device, folder: Path) -> App:

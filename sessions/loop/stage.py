@@ -10,7 +10,8 @@ from devices.control.interfaces import InputChannel, Snapshot
 from devices.control.logs import LogTail
 from devices.control.settling import OvertakenError, has_changed, look, settle
 from devices.errors import DeviceError, UnsupportedInputError
-from sessions.jobs import Run
+from sessions.farm.berths import Berth
+from sessions.farm.runs import Run
 from sessions.log import events
 from sessions.log.actions import Expect
 from sessions.log.events import Event
@@ -37,9 +38,9 @@ class Source(Protocol):
         """The move could not be sent. Raise to end the session."""
 
 
-def conduct(run: Run, source: Source) -> None:
+def conduct(run: Run, berth: Berth, source: Source) -> None:
     with (
-        cleaned_device(run) as rig,
+        cleaned_device(run, berth) as rig,
         rig.device.open_log() as tail,
         broadcasting(run.stream, rig.device) as feed,
         closing(Scribe(run.writer)) as scribe,

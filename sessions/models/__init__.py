@@ -1,7 +1,7 @@
 """The event table, and its projections, which only sessions.log.projections writes."""
 
 from sessions.models.crashes import CrashGroup, Occurrence
-from sessions.models.housekeeping import DoomedBlob, Job
+from sessions.models.housekeeping import DoomedBlob, Host, Job, SecretSet
 from sessions.models.log import StoredEvent
 from sessions.models.review import Comment, Tag
 from sessions.models.timeline import Session, Step
@@ -10,7 +10,9 @@ __all__ = [
     "Comment",
     "CrashGroup",
     "DoomedBlob",
+    "Host",
     "Job",
+    "SecretSet",
     "Occurrence",
     "Session",
     "Step",

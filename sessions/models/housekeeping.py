@@ -1,17 +1,53 @@
-"""Work under way, which is no part of the log."""
+"""What is no part of the log: work under way, and secrets."""
 
 from django.db import models
+from django.db.models.functions import Now
+
+
+class Host(models.Model):
+    """A process that runs jobs. They lapse with it, if it stops renewing this."""
+
+    id = models.CharField(primary_key=True, max_length=32)
+    name = models.TextField()
+    expires_at = models.DateTimeField()
+    # What a worker offers to the farm; other processes keep their devices to themselves.
+    is_worker = models.BooleanField(default=False)
+    listings = models.JSONField(default=list)
+    matrices = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Job(models.Model):
-    """A session that some process is running. It lapses if that process stops renewing it."""
+    """A session that has not ended. The two begin, and end, in one transaction."""
 
     stream = models.UUIDField(primary_key=True)
-    expires_at = models.DateTimeField()
+    device = models.TextField(default="")  # as it was asked for
+    actor = models.CharField(max_length=150)
+    turn = models.BigIntegerField(default=0)
+    queued_at = models.DateTimeField(db_default=Now())
+    submitter = models.CharField(max_length=32)
+    pinned = models.BooleanField(default=True)  # to its submitter; otherwise any worker's
+    host = models.CharField(max_length=32, default="")  # empty while it is queued
+    avoid = models.CharField(max_length=255, default="")  # the device that last failed it
+    secrets = models.TextField(default="")  # sealed
+    stranded_at = models.DateTimeField(null=True)  # since when no device could take it
     stop_requested = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["turn", "queued_at"]
 
     def __str__(self) -> str:
         return str(self.stream)
+
+
+class SecretSet(models.Model):
+    recording = models.UUIDField(primary_key=True)
+    sealed = models.TextField()
+
+    def __str__(self) -> str:
+        return str(self.recording)
 
 
 class DoomedBlob(models.Model):

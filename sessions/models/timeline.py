@@ -18,6 +18,10 @@ class SessionQuerySet(models.QuerySet["Session"]):
         """Leaves out the workings of minimizations."""
         return self.filter(kind__in=[Session.Kind.RECORDING, Session.Kind.REPLAY])
 
+    def last_attempts(self) -> list["Session"]:
+        """In the order in which the first were made."""
+        return list({one.first_attempt: one for one in self.order_by("attempt", "started_at")}.values())
+
     def standing(self) -> "SessionQuerySet":
         """Replays that no later, finished one of the same recording and profile has replaced."""
         later = Session.objects.filter(
@@ -79,9 +83,12 @@ class Session(models.Model):
         "self", models.DO_NOTHING, null=True, related_name="offshoots", db_constraint=False
     )
     suite = models.UUIDField(null=True, db_index=True)
+    first_attempt = models.UUIDField(db_index=True)  # its own id, unless it is a retry
+    attempt = models.PositiveSmallIntegerField(default=1)
     mode = models.CharField(max_length=20, default="")
     app_data = models.JSONField()
     device = models.TextField()
+    device_name = models.TextField(default="")  # of the one that it got
     identity = models.TextField(default="")
     model = models.TextField(default="")
     profile_data = models.JSONField(null=True)
@@ -126,6 +133,11 @@ class Session(models.Model):
         """Why it is slower than it could be."""
         reasons = (self.channels.get(name) for name in ("screen_and_input", "hierarchy"))
         return list(dict.fromkeys(filter(None, reasons)))
+
+    @property
+    def retry(self) -> "Session | None":
+        attempts = Session.objects.filter(first_attempt=self.first_attempt)
+        return attempts.filter(attempt=self.attempt + 1).first()
 
     @property
     def is_live(self) -> bool:

@@ -11,7 +11,8 @@ from devices.android.getevent import Contact, TouchPanel
 from devices.control.glass import watching_glass
 from devices.control.interfaces import Snapshot
 from devices.errors import BadInputError, DeviceError, HelperError, UnsupportedInputError
-from sessions.jobs import Run
+from sessions.farm.berths import Berth
+from sessions.farm.runs import Run
 from sessions.log.actions import Launch, Rotate
 from sessions.loop import crash_evidence
 from sessions.loop.moves import Move
@@ -59,21 +60,22 @@ class Recorder:
         self.notices: list[str] = []  # why something that the person did was not done
         self.listeners: set[Callable[[], None]] = set()  # called when either of those changes
         self._run = run
+        self._has_device = False
         self._lead_in = lead_in  # replays the steps that the person goes on from
         self._inbox: queue.Queue[Message | OnGlass] = queue.Queue(INBOX_SIZE)
         self._handover = Handover()
         self._attended_at = time.monotonic()
         _recorders[run.stream] = self
 
-    def record(self) -> None:
+    def record(self, berth: Berth) -> None:
         try:
-            conduct(self._run, self)
+            conduct(self._run, berth, self)
         finally:
             del _recorders[self._run.stream]
 
     def submit(self, message: Message | OnGlass) -> None:
-        # While waiting for its device, a recording reads no messages.
-        if isinstance(message, Finished) and self._run.writer.grant is None:
+        # While its device is starting, a recording reads no messages.
+        if isinstance(message, Finished) and not self._has_device:
             self._run.stopping.set()
         if self._lead_in and not isinstance(message, Finished | LetGo):
             raise BadInputError("The earlier steps are still being replayed.")
@@ -84,6 +86,7 @@ class Recorder:
             raise BadInputError("The device is far behind your input. Let it catch up.") from None
 
     def moves(self, stage: Stage) -> Iterator[Move]:
+        self._has_device = True
         self._drafter = Drafter(stage, self._tell)
         stage.overtaken_before = self._handover.has_input_before
         if self._lead_in:

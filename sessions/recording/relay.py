@@ -138,8 +138,7 @@ class Relay:
 
     def _transmit(self, item: Input, mirror: Mirror) -> None:
         passage = self._passage
-        if self._stage.run.lease_lost:
-            raise DeviceError("Someone else has taken the device.")
+        self._stage.device.link.fence()
         match item:
             case Pointer():
                 if not passage.checked:

@@ -7,8 +7,9 @@ from pathlib import Path
 from devices.android.apk import PACKAGE_NAME
 from devices.control.cleaning import check_external_path
 from devices.errors import BadInputError
-from sessions import builds, farm
-from sessions.jobs import Run
+from sessions import builds, jobs
+from sessions.farm import inventory
+from sessions.farm.runs import Run
 from sessions.log.events import App, SessionStarted
 from sessions.models import Session
 from sessions.recording.recorder import Recorder
@@ -28,7 +29,7 @@ def start_recording(
     external_paths: Sequence[str] = (),
 ) -> Session:
     """Record the app in `apks`, or else the installed app `package`."""
-    farm.catalogue().find(device)
+    inventory.require(device)
     for path in external_paths:
         check_external_path(path)
     if apks:
@@ -37,10 +38,8 @@ def start_recording(
         app = App(package, external_paths=tuple(external_paths))
     else:
         raise BadInputError("Choose an installed app, or give an APK.")
-    run = Run(
-        SessionStarted("recording", checked_name(name) or _unused_name(app), device, app), actor
-    )
-    return run.start(Recorder(run).record)
+    started = SessionStarted("recording", checked_name(name) or _unused_name(app), device, app)
+    return jobs.submit([jobs.Order(started)], actor)[0]
 
 
 def continue_recording(
@@ -49,18 +48,18 @@ def continue_recording(
     """A new recording, which replays the source's steps as amended, and then takes a person's."""
     if not 1 <= up_to <= source.step_count:
         raise BadInputError(f"“{source.name}” has steps 1 to {source.step_count}.")
-    farm.catalogue().find(device)
+    inventory.require(device)
     script = Script.of(source, up_to)
     started = SessionStarted(
         "recording",
         checked_name(name) or _unused_name(source.app),
         device,
         source.app,
-        origin=source.id,
+        origin=source.id, source_steps=up_to, amendments=script.amendments,
     )
-    run = Run(started, actor)
-    Secrets(run.stream).replace(script.secrets)
-    return run.start(Recorder(run, Replayer(script, "adaptive")).record)
+    order = jobs.Order(started, script.secrets)
+    Secrets(order.stream).replace(script.secrets)
+    return jobs.submit([order], actor)[0]
 
 
 def _unused_name(app: App) -> str:

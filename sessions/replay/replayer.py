@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from devices.errors import DeviceError, UnsupportedInputError
-from sessions.jobs import StoppedError
+from sessions.farm.runs import StoppedError
 from sessions.log.actions import Action, Expect, Touch, TypeText
 from sessions.log.events import Mode, StepAbandoned, Verdict
 from sessions.loop.moves import Move, press
@@ -59,6 +59,7 @@ class Replayer:
                 except AbandonedError as why:
                     self._stop(stage, why.verdict, str(why))
                 except DeviceError as error:
+                    stage.run.note_fault(error)
                     self._stop(stage, Verdict.ERROR, str(error))
                 except StoppedError:
                     self._cancelled = True
@@ -71,6 +72,7 @@ class Replayer:
             self._judge.conclude()
 
     def failed(self, stage: Stage, move: Move, error: DeviceError) -> None:
+        stage.run.note_fault(error)
         reason = str(error)
         if move.secret_value and isinstance(error, UnsupportedInputError):
             reason = "The secret has characters that cannot be typed on this device."

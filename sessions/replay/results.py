@@ -21,6 +21,7 @@ class ReplayProgress:
     verdict: str  # the worst so far, or "" before the first step
     steps_done: int
     steps_total: int
+    first_attempt: UUID  # its own id, unless a fault made it run again
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class ReplayResult:
     reason: str  # why it could not run to its end
     bad_input: bool  # whether the request is to blame for that
     steps: list[StepResult]
+    ran_on: str = ""  # the device that it got, where `device` asked for a profile
+    attempt: int = 1  # the earlier ones met faults
 
     @property
     def first_finding(self) -> str:

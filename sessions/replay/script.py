@@ -1,12 +1,14 @@
 """What a replay works from: a recording's steps, with the amendments in force when it starts."""
 
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from msgspec.structs import replace
 
 from devices.android.geometry import Rect
+from devices.errors import BadInputError
 from sessions.log.actions import Expect, Paste, TypeText
-from sessions.log.events import Observation
+from sessions.log.events import Observation, SessionStarted
 from sessions.log.steps import StepRecord
 from sessions.models import Session
 from sessions.review import amendments
@@ -23,29 +25,47 @@ class Line:
 
 @dataclass(frozen=True)
 class Script:
+    recording: UUID
     lines: list[Line]
     amendments: int
     secrets: dict[str, str]
-    baselines: Baselines = field(default_factory=Baselines)
-    profile_key: str = ""  # of the recording
+    baselines: Baselines
+    profile_key: str  # of the recording
 
     @classmethod
     def of(cls, recording: Session, up_to: int | None = None) -> "Script":
-        amended, count = amendments.read(recording.id)
-        lines = [
-            Line(_with_text(step.record, amended[step.index].text), amended[step.index])
-            for step in recording.steps.all()[:up_to]
-        ]
-        actions = (line.recorded.action for line in lines if not line.amended.deleted)
+        """As things stand. Raises if a secret is missing."""
+        script = cls._read(recording, up_to, None, None, {})
+        actions = (line.recorded.action for line in script.lines if not line.amended.deleted)
         names = {action.secret for action in actions if isinstance(action, TypeText)} - {""}
         store = Secrets(recording.id)
-        return cls(
-            lines,
-            count,
-            {name: store.value(name) for name in sorted(names)},
-            Baselines.of(recording.id),
-            recording.profile_key,
-        )
+        script.secrets.update({name: store.value(name) for name in sorted(names)})
+        return script
+
+    @classmethod
+    def pinned(cls, source: UUID, started: SessionStarted, secrets: dict[str, str]) -> "Script":
+        """As things stood when the session was asked for."""
+        if (recording := Session.objects.filter(id=source).first()) is None:
+            raise BadInputError("The recording has been deleted.")
+        pins = started.source_steps, started.amendments, started.baselines
+        return cls._read(recording, *pins, secrets)
+
+    @classmethod
+    def _read(
+        cls,
+        recording: Session,
+        steps: int | None,
+        amendments_read: int | None,
+        reviews_read: int | None,
+        secrets: dict[str, str],
+    ) -> "Script":
+        amended, count = amendments.read(recording.id, amendments_read)
+        lines = [
+            Line(_with_text(step.record, amended[step.index].text), amended[step.index])
+            for step in recording.steps.all()[:steps]
+        ]
+        baselines = Baselines.of(recording.id, reviews_read)
+        return cls(recording.id, lines, count, secrets, baselines, recording.profile_key)
 
     def ignored_on(self, screen: Observation) -> tuple[Rect, ...]:
         return amendments.ignored_on(screen, (line.amended for line in self.lines))

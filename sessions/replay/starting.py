@@ -1,25 +1,23 @@
-"""Checks a request to replay, and starts it on every device at once."""
+"""Checks a request to replay, and queues it for every device."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from msgspec.structs import replace
 
 from devices.errors import BadInputError
-from sessions import builds, farm, jobs
-from sessions.jobs import Run
+from sessions import builds, jobs
+from sessions.farm import inventory
+from sessions.farm.runs import Run
 from sessions.log.events import App, Mode, SessionStarted
 from sessions.loop.stage import conduct
 from sessions.models import Session
 from sessions.replay.replayer import Replayer
 from sessions.replay.script import Script
 
-MAX_DEVICES = 32
-TURN_POLL_SECONDS = 1.0
-
-Turn = Callable[[float], bool]  # waits up to so many seconds, and says whether it has come
+MAX_DEVICES = 100
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,10 @@ class Plan:
     """A replay that has been checked, and can be started any number of times."""
 
     started: SessionStarted
-    script: Script
+    secrets: dict[str, str]
+
+    def order(self, stream: UUID | None = None) -> jobs.Order:
+        return jobs.Order(self.started, self.secrets, stream=stream or uuid4())
 
     def with_build(self, build: App) -> "Plan":
         recorded = self.started.app
@@ -36,7 +37,7 @@ class Plan:
                 f"The APK is {build.package}, but the session is of {recorded.package}."
             )
         app = replace(build, external_paths=recorded.external_paths)
-        return Plan(replace(self.started, app=app), self.script)
+        return Plan(replace(self.started, app=app), self.secrets)
 
 
 def start_replays(
@@ -54,7 +55,7 @@ def start_replays(
     if apks:
         build = builds.store(apks, ())
         plans = [one.with_build(build) for one in plans]
-    return [start(one, actor) for one in plans]
+    return jobs.submit([one.order() for one in plans], actor)
 
 
 def plan(
@@ -69,12 +70,10 @@ def plan(
     """Each session on each device. Replaying a replay runs its recording again."""
     jobs.end_abandoned()
     recordings = dict.fromkeys(map(_recording_of, sources))
-    if not 0 < len(devices) <= MAX_DEVICES:
+    if not 0 < len(devices := inventory.resolve(devices[: MAX_DEVICES + 1])) <= MAX_DEVICES:
         raise BadInputError(f"Choose from 1 to {MAX_DEVICES} devices.")
     if threshold is not None and not 0 <= threshold <= 100:
         raise BadInputError("A threshold is a percentage, from 0 to 100.")
-    for device in devices:
-        farm.catalogue().find(device)
     plans = []
     for recording in recordings:
         script = Script.of(recording)
@@ -93,21 +92,8 @@ def plan(
                 baselines=script.baselines.position,
                 suite=suite,
             )
-            plans.append(Plan(started, script))
+            plans.append(Plan(started, script.secrets))
     return plans
-
-
-def start(plan: Plan, actor: str, turn: Turn | None = None) -> Session:
-    """With a `turn`, it does not ask for the device until that has come."""
-    run = Run(plan.started, actor)
-
-    def work() -> None:
-        while turn and not turn(TURN_POLL_SECONDS):
-            run.check()
-        run.check()
-        conduct(run, Replayer(plan.script, plan.started.mode or "adaptive"))
-
-    return run.start(work)
 
 
 def _recording_of(source: Session) -> Session:

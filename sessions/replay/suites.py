@@ -4,12 +4,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
-from uuid import UUID
+from uuid import UUID, uuid4, uuid5
 
 from django.db import transaction
 
 from devices.errors import BadInputError
-from sessions import farm, jobs
+from sessions import jobs
+from sessions.farm import inventory
+from sessions.farm.queue import MAX_JOBS
 from sessions.models import Session, Step
 from sessions.replay import starting
 from sessions.replay.results import (
@@ -22,7 +24,6 @@ from sessions.replay.results import (
 )
 from sessions.replay.starting import Plan
 
-MAX_UNFINISHED = 200  # each replay has threads and a database connection, even while it waits
 
 
 def tagged(tag: str) -> list[Session]:
@@ -34,35 +35,21 @@ def tagged(tag: str) -> list[Session]:
 def first_wipes(plans: Sequence[Plan]) -> list[str]:
     """What a person must agree to before these replays start."""
     pairs = dict.fromkeys((plan.started.app.package, plan.started.device) for plan in plans)
-    return [warning for app, device in pairs for warning in farm.wipe_warnings(app, [device])]
+    return [warning for app, device in pairs for warning in inventory.wipe_warnings(app, [device])]
 
 
-def start(plans: Iterable[Plan], actor: str) -> list[Session]:
-    """The devices work side by side, and each takes its replays in this order."""
-    replays, turns, all_begun = [], dict[str, starting.Turn](), threading.Event()
-    try:
-        for plan in plans:
-            replay = starting.start(plan, actor, turns.get(plan.started.device, all_begun.wait))
-            turns[replay.device] = partial(jobs.wait, replay.id)
-            replays.append(replay)
-    except Exception:
-        _stop([replay.id for replay in replays])
-        raise
-    finally:
-        all_begun.set()
-    return replays
+def start(plans: Sequence[Plan], repeat: int, actor: str) -> list[Session]:
+    """Ids follow from the suite's, so that a request which is sent twice conflicts with itself."""
+    if len(plans) * repeat > MAX_JOBS:
+        raise BadInputError(f"A suite may have at most {MAX_JOBS:,} replays.")
+    repeated = enumerate(plan for plan in plans for _ in range(repeat))
+    orders = [plan.order(uuid5(plan.started.suite or uuid4(), str(n))) for n, plan in repeated]
+    return jobs.submit(orders, actor)
 
 
 def cancel(suite: UUID) -> None:
-    unfinished = Session.objects.filter(suite=suite, ended_at=None).order_by("started_at")
-    _stop(list(unfinished.values_list("id", flat=True)))
-
-
-@transaction.atomic
-def _stop(replays: Sequence[UUID]) -> None:
-    """From the last, so that stopping one replay does not give the next its turn."""
-    for replay in reversed(replays):
-        jobs.request_stop(replay)
+    unfinished = Session.objects.filter(suite=suite, ended_at=None)
+    jobs.request_stop(*unfinished.values_list("id", flat=True))
 
 
 def progress_of(replay: Session) -> ReplayProgress:
@@ -76,19 +63,18 @@ def progress_of(replay: Session) -> ReplayProgress:
         # The latest step may yet be found changed or crashed.
         steps_done=max(0, replay.step_count - replay.is_live),
         steps_total=replay.source_steps,
+        first_attempt=replay.first_attempt,
     )
 
 
 def progress(suite: UUID) -> SuiteProgress:
-    replays = [*map(progress_of, Session.objects.filter(suite=suite).order_by("started_at"))]
+    replays = [*map(progress_of, Session.objects.filter(suite=suite).last_attempts())]
     return SuiteProgress(suite, all(replay.ended for replay in replays), replays)
 
 
 def results(suite: UUID) -> SuiteResults:
     # Read before the steps, so that a replay which has ended is sure to have all of its own.
-    sessions = list(
-        Session.objects.filter(suite=suite).select_related("source").order_by("started_at")
-    )
+    sessions = Session.objects.filter(suite=suite).select_related("source").last_attempts()
     steps = defaultdict(list)
     for step in Step.objects.filter(session__suite=suite).defer("data"):
         steps[step.session_id].append(
@@ -105,6 +91,8 @@ def results(suite: UUID) -> SuiteResults:
             reason=replay.reason,
             bad_input=replay.bad_input,
             steps=steps[replay.id],
+            ran_on=replay.device_name,
+            attempt=replay.attempt,
         )
         for replay in sessions
     ]

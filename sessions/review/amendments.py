@@ -28,10 +28,10 @@ class Amended:
         return self != Amended()
 
 
-def read(recording: UUID) -> tuple[defaultdict[int, Amended], int]:
+def read(recording: UUID, up_to: int | None = None) -> tuple[defaultdict[int, Amended], int]:
     """By step, and how many there have been."""
     steps: defaultdict[int, Amended] = defaultdict(Amended)
-    rows = list(store.read(streams.beside(recording, "amendments")))
+    rows = list(store.read(streams.beside(recording, "amendments"))[:up_to])
     for row in rows:
         match event := row.event:
             case review_events.WidgetMended():

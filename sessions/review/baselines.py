@@ -16,11 +16,11 @@ class Baselines:
     screens: dict[tuple[str, int], Observation] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, recording: UUID) -> "Baselines":
+    def of(cls, recording: UUID, up_to: int | None = None) -> "Baselines":
         """The latest approval counts. Taking it back brings the one before into force again."""
         standing: defaultdict[tuple[str, int], dict[UUID, Observation]] = defaultdict(dict)
         position = 0
-        for row in store.read(streams.beside(recording, "baselines")):
+        for row in store.read(streams.beside(recording, "baselines"))[:up_to]:
             review, position = row.event, row.position
             assert isinstance(review, ChangeReviewed)
             approved = standing[review.profile.key, review.step]

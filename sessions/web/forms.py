@@ -10,12 +10,14 @@ from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
+from msgspec.structs import replace
 
 from devices.android.apk import read_apks
+from devices.demands import EXAMPLE, parse_demand
 from devices.errors import BadInputError, TapdeckError
 from devices.files import MEGABYTE
 from devices.providers.provider import Listing
-from sessions import farm
+from sessions.farm import inventory
 from sessions.log import blobs
 from sessions.log.conditions import PushFile
 from sessions.models import Session, Step
@@ -58,7 +60,10 @@ class StartForm(forms.Form):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.listings: list[Listing] = farm.catalogue().listings()
+        # Of namesakes on several hosts, one that works comes last and so is the one kept.
+        offers = sorted(inventory.offers(), key=lambda offer: not offer.problem)
+        by_name = {o.device.name: replace(o.device, problem=o.problem) for o in offers}
+        self.listings = sorted(by_name.values(), key=lambda device: bool(device.problem))
         self.asks_to_wipe = False
         field = self.fields[self.device_field]
         assert isinstance(field, forms.ChoiceField)
@@ -77,7 +82,7 @@ class StartForm(forms.Form):
                 self.add_error(None, str(error))
 
     def require_consent(self, package: str, devices: Sequence[str]) -> None:
-        if not self.cleaned_data["wipe"] and (at_risk := farm.never_wiped(package, devices)):
+        if not self.cleaned_data["wipe"] and (at_risk := inventory.never_wiped(package, devices)):
             self.asks_to_wipe = True
             again = " Choose the APK again." if self.cleaned_data["apks"] else ""
             raise TapdeckError(
@@ -117,20 +122,44 @@ class RecordingForm(StartForm):
 class ReplayForm(StartForm):
     device_field = "devices"
 
-    devices = forms.MultipleChoiceField()
+    devices = forms.MultipleChoiceField(required=False)
+    matrices = forms.MultipleChoiceField(required=False)
+    profiles = forms.CharField(
+        required=False,
+        max_length=5000,
+        widget=forms.Textarea(attrs={"rows": 2, "placeholder": "api=30,size=720x1280"}),
+    )
     mode = forms.ChoiceField(
         choices=list(MODES.items()), initial="adaptive", widget=forms.RadioSelect
     )
     bug_reports = forms.BooleanField(required=False)
     threshold = forms.FloatField(required=False, min_value=0, max_value=100)
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.known_matrices = inventory.matrices()
+        field = self.fields["matrices"]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [(name, name) for name in self.known_matrices]
+
+    def clean_profiles(self) -> list[str]:
+        lines = [*filter(None, map(str.strip, self.cleaned_data["profiles"].splitlines()))]
+        try:
+            if any(parse_demand(line).name for line in lines):
+                raise BadInputError(f"A profile is like {EXAMPLE}.")
+        except BadInputError as error:
+            raise forms.ValidationError(str(error)) from error
+        return lines
+
     def start(self, source: Session, actor: str) -> list[Session]:
         data = self.cleaned_data
         with self.starting() as apks:
-            self.require_consent(source.app.package, data["devices"])
+            if not (devices := [*data["devices"], *data["matrices"], *data["profiles"]]):
+                raise BadInputError("Choose a device.")
+            self.require_consent(source.app.package, devices)
             return start_replays(
                 source,
-                data["devices"],
+                devices,
                 actor=actor,
                 mode=data["mode"],
                 apks=apks,

@@ -67,11 +67,12 @@ def ddmin(steps, crashes):
 def plain_ddmin(session):
     """With real trials that give up as early as ours do, and never the same subset twice."""
     from sessions.crashes.minimizing.trials import Trial
-    from sessions.jobs import Run
+    from sessions.farm.runs import Run
+    from sessions.log.store import Writer
     from sessions.log.events import SessionStarted
     from sessions.replay.script import Script
 
-    run = Run(SessionStarted("minimization", "ddmin", PHONE, session.app), "tester")
+    run = Run(Writer(session.id, "tester"), SessionStarted("minimization", "ddmin", PHONE, session.app, source_steps=STEPS))
     script, everything = Script.of(session), tuple(range(1, STEPS + 1))
     whole = Trial(run, PHONE, script, everything, {}).result(None)
     replays, best = 1, everything[1:]

@@ -5,9 +5,10 @@ from uuid import UUID, uuid4
 
 from django.db import transaction
 
-from sessions.jobs import Run
+from sessions.farm.runs import Run
 from sessions.log import store
 from sessions.log.events import SessionStarted, StepEvent
+from sessions.log.search_events import AnySearchEvent
 from sessions.models import Session
 from sessions.secrets import Secrets
 
@@ -20,7 +21,8 @@ def keep_as_recording(trial: Session, search: Run, secrets: dict[str, str]) -> U
     events = [
         row.event
         for row in store.read(trial.id, after=1)
-        if not isinstance(row.event, StepEvent) or row.event.step in performed
+        if not isinstance(row.event, AnySearchEvent)
+        and (not isinstance(row.event, StepEvent) or row.event.step in performed)
     ]
     typed = {getattr(step.record.action, "secret", "") for step in trial.steps.all()}
     Secrets(writer.stream).replace({name: secrets[name] for name in typed & secrets.keys()})

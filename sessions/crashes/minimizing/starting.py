@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from devices.errors import BadInputError
-from sessions import farm, jobs
+from sessions import jobs
+from sessions.farm import inventory
 from sessions.crashes.minimizing.reproduction import unused_name
 from sessions.crashes.minimizing.search import Search
-from sessions.jobs import Run
+from sessions.farm.runs import Run
 from sessions.log.events import SessionStarted
 from sessions.log.search_events import SearchPlanned
 from sessions.models import Session
@@ -36,14 +37,12 @@ def start_minimization(
         raise BadInputError(f"“{source.name}” has no recorded steps to shrink.")
     if source.is_live:
         raise BadInputError(f"“{source.name}” is still running.")
-    if not 0 < len(devices := list(dict.fromkeys(devices))) <= MAX_DEVICES:
+    if not 0 < len(devices := list(dict.fromkeys(inventory.resolve(devices)))) <= MAX_DEVICES:
         raise BadInputError(f"Choose from 1 to {MAX_DEVICES} devices.")
     if not 1 <= budget <= MAX_BUDGET:
         raise BadInputError(f"The budget is a number of replays, from 1 to {MAX_BUDGET}.")
     if not 1 <= repeat <= MAX_REPEAT:
         raise BadInputError(f"An attempt can be repeated from 1 to {MAX_REPEAT} times.")
-    for device in devices:
-        farm.catalogue().find(device)
     stem = recording.name[: MAX_NAME_LENGTH - 2 * len(SUFFIX)].removesuffix(SUFFIX)
     script = Script.of(recording)
     started = SessionStarted(
@@ -56,6 +55,5 @@ def start_minimization(
         origin=source.id,
     )
     signature = source.occurrences.order_by("step", "ordinal").values_list("group", flat=True)
-    run = Run(started, actor)
-    plan = SearchPlanned(budget, repeat)
-    return run.start(Search(run, script, devices, plan, signature.first()).work)
+    plan, crash = SearchPlanned(budget, repeat), signature.first()
+    return jobs.run_here(started, actor, lambda run: Search(run, script, devices, plan, crash).work())

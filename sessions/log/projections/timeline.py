@@ -41,11 +41,13 @@ def _apply_to_session(session: Session, row: StoredEvent) -> None:
             session.kind, session.name, session.device = event.kind, event.name, event.device
             session.source_id, session.source_steps = event.source, event.source_steps
             session.mode, session.origin_id = event.mode or "", event.origin
-            session.suite = event.suite
+            session.suite, session.attempt = event.suite, event.attempt
+            session.first_attempt = event.retry_of or session.id
             session.app_data = msgspec.to_builtins(event.app)
             session.actor, session.started_at = row.actor, row.at
         case events.DeviceClaimed():
             session.model, session.profile_data = event.model, msgspec.to_builtins(event.profile)
+            session.device_name = event.name
             session.profile_key = event.profile.key
             session.identity, session.state = event.identity, Session.State.CLEANING
         case events.AppPulled():

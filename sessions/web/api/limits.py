@@ -8,32 +8,26 @@ from ninja.errors import HttpError
 
 from devices.errors import BadInputError
 from sessions import farm
-from sessions.models import Session
-from sessions.replay.suites import MAX_UNFINISHED
+from sessions.models import Job
+from sessions.farm.queue import MAX_JOBS
 
 MAX_MADE_ON_DEMAND = 16  # each such device is a process
 
 
 def check_devices(names: Sequence[str]) -> None:
     """Comes before anything else looks at the names, since that may open a folder."""
-    listed = {device.name for device in farm.catalogue().listings()}
-    on_demand = set(names) - listed
+    on_demand = {name for name in names if name.lower().startswith("sim:")}
     if any(re.search(r"[:,]\s*app\b", name, re.IGNORECASE) for name in on_demand):
         raise BadInputError(
             "app= names a folder on the server, so it works only in the server's devices file."
         )
-    for name in on_demand:
-        farm.catalogue().find(name)
-    in_use = set(_unfinished().values_list("device", flat=True)) - listed
+    made = Job.objects.filter(device__istartswith="sim:").order_by()
+    in_use = set(made.values_list("device", flat=True).distinct())
     _within(MAX_MADE_ON_DEMAND, "devices made on demand", len(on_demand), len(in_use - on_demand))
 
 
 def check_replays(count: int) -> None:
-    _within(MAX_UNFINISHED, "unfinished replays", count, _unfinished().count())
-
-
-def _unfinished() -> QuerySet[Session]:
-    return Session.objects.filter(kind=Session.Kind.REPLAY, ended_at=None)
+    _within(MAX_JOBS, "unfinished replays", count, Job.objects.count())
 
 
 def _within(limit: int, what: str, asked: int, taken: int) -> None:

@@ -11,7 +11,8 @@ from ninja import Field, Router, Schema
 from ninja.pagination import LimitOffsetPagination, paginate
 
 from devices import leases
-from sessions import farm, jobs
+from sessions import jobs
+from sessions.farm import inventory
 from sessions.models import CrashGroup, Session
 
 router = Router(tags=["listings"])
@@ -32,6 +33,8 @@ class Device(Schema):
     profile: dict[str, Any] | None
     problem: str | None
     holder: str | None
+    running: bool
+    host: str | None
 
 
 class SessionSummary(Schema):
@@ -71,18 +74,7 @@ class CrashGroupSummary(Schema):
 @router.get("/devices", response=list[Device])
 @paginate(Page)
 def list_devices(request: HttpRequest) -> list[dict[str, object]]:
-    holders = leases.holders()
-    return [
-        {
-            "name": device.name,
-            "provider": device.provider,
-            "model": device.model,
-            "profile": msgspec.to_builtins(device.profile),
-            "problem": device.problem or None,
-            "holder": holders.get(device.identity or ""),
-        }
-        for device in farm.catalogue().listings()
-    ]
+    return [offer.as_json() for offer in inventory.offers()]
 
 
 @router.get("/sessions", response=list[SessionSummary])

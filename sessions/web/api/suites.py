@@ -10,6 +10,8 @@ from pydantic import ConfigDict
 from devices.errors import BadInputError
 from sessions import builds, jobs
 from sessions.log.events import Mode
+from sessions.farm.queue import MAX_JOBS
+from sessions.log.store import ConflictError
 from sessions.models import Session
 from sessions.replay import starting, suites
 from sessions.replay.junit import junit_xml
@@ -21,9 +23,6 @@ from sessions.web.api.problems import Problem
 
 router = Router(tags=["suites"])
 
-# The limits must still hold when a suite starts, and a cancellation must find all of it.
-_starting = threading.Lock()
-
 
 class Order(Schema):
     model_config = ConfigDict(extra="forbid")
@@ -32,11 +31,11 @@ class Order(Schema):
         default_factory=uuid4, description="Choose one, and sending this again starts nothing more."
     )
     tag: Words | None = None
-    sessions: list[Words] = Field([], max_length=suites.MAX_UNFINISHED, description="Names or ids.")
+    sessions: list[Words] = Field([], max_length=MAX_JOBS, description="Names or ids.")
     devices: list[Words] = Field(min_length=1, max_length=starting.MAX_DEVICES)
     build: Words | None = Field(None, description="An uploaded build, instead of the recorded one.")
     mode: Mode = "adaptive"
-    repeat: int = Field(1, ge=1, le=suites.MAX_UNFINISHED)
+    repeat: int = Field(1, ge=1, le=MAX_JOBS)
     threshold: float | None = Field(None, ge=0, le=100, description="In percent.")
     bug_reports: bool = False
     wipe: bool = Field(False, description="Agrees to a first wipe of the app on attached devices.")
@@ -53,15 +52,17 @@ class ConsentNeeded(Problem):
 )
 def start_suite(request: HttpRequest, order: Order) -> Status[SuiteProgress | ConsentNeeded]:
     """Replay sessions, or those with a tag, on devices. Nothing starts unless everything can."""
-    with _starting:
-        if (earlier := suites.progress(order.id)).replays:
-            return Status(200, earlier)
-        plans = _plan(order)
-        if not order.wipe and (wipes := suites.first_wipes(plans)):
-            detail = " ".join([*wipes, "Set `wipe` to agree."])
-            return Status(409, ConsentNeeded(detail=detail, wipes=wipes))
-        repeated = (plan for plan in plans for _ in range(order.repeat))
-        suites.start(repeated, request.user.get_username())
+    if (earlier := suites.progress(order.id)).replays:
+        return Status(200, earlier)
+    plans = _plan(order)
+    if not order.wipe and (wipes := suites.first_wipes(plans)):
+        detail = " ".join([*wipes, "Set `wipe` to agree."])
+        return Status(409, ConsentNeeded(detail=detail, wipes=wipes))
+    limits.check_replays(len(plans) * order.repeat)
+    try:
+        suites.start(plans, order.repeat, request.user.get_username())
+    except ConflictError:  # the same order, sent twice at once
+        return Status(200, suites.progress(order.id))
     return Status(201, suites.progress(order.id))
 
 
@@ -78,8 +79,7 @@ def follow_suite(request: HttpRequest, suite_id: UUID) -> SuiteProgress:
 )
 def cancel_suite(request: HttpRequest, suite_id: UUID) -> Status[SuiteProgress]:
     """Each replay ends once it has put its device back in order."""
-    with _starting:
-        suites.cancel(_known(suite_id))
+    suites.cancel(_known(suite_id))
     return Status(202, suites.progress(suite_id))
 
 
@@ -115,7 +115,6 @@ def _plan(order: Order) -> list[starting.Plan]:
         sources = suites.tagged(order.tag)
     jobs.end_abandoned()
     limits.check_devices(order.devices)
-    limits.check_replays(len({s.recording_id for s in sources}) * len(order.devices) * order.repeat)
     plans = starting.plan(
         sources,
         order.devices,

@@ -72,7 +72,7 @@ def go_on(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
         Step, session=session_id, index=index, session__kind=Session.Kind.RECORDING
     )
     if request.method != "POST":
-        form = ContinueForm(initial={"device": request.GET.get("device", step.session.device)})
+        form = ContinueForm(initial={"device": request.GET.get("device", step.session.device_name)})
     elif (form := ContinueForm(request.POST)).is_valid() and (
         session := form.start(step, request.user.get_username())
     ):

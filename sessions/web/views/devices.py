@@ -1,23 +1,66 @@
+from django.conf import settings
 from django.contrib import messages
+from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from devices import leases
 from devices.android import scrcpy
 from devices.errors import TapdeckError
-from sessions import farm
+from sessions import farm, jobs
 from sessions.demo import tours
+from sessions.farm import errands, hosts, inventory, queue
+from sessions.models import Session
 from sessions.web.access import testers_only
+
+QUEUE_SHOWN = 8
+THUMBNAIL_SECONDS = 2  # however many are looking, a device is asked no more often
 
 
 @require_safe
 def devices(request: HttpRequest) -> HttpResponse:
-    holders, catalogue = leases.holders(), farm.catalogue()
-    rows = [(device, holders.get(device.identity or "")) for device in catalogue.listings()]
-    context = {"devices": rows, "file": catalogue.file, "has_file": catalogue.file.exists()}
+    jobs.end_abandoned()
+    front = list(queue.queued()[:QUEUE_SHOWN])
+    sessions = Session.objects.in_bulk([job.stream for job in front])
+    in_use = Session.objects.filter(ended_at=None).exclude(identity="")
+    users = {session.identity: session for session in in_use}
+    context = {
+        "devices": [(offer, users.get(offer.device.identity)) for offer in inventory.offers()],
+        "queue": [(job, sessions[job.stream]) for job in front],
+        "queue_length": queue.queued().count(),
+        "is_farm": settings.TAPDECK_FARM,
+    }
+    if request.headers.get("HX-Request"):
+        return render(request, "devices/board.html", context)
+    catalogue = farm.catalogue()
+    context |= {"file": catalogue.file, "has_file": catalogue.file.exists()}
     context |= {"scrcpy_missing": bool(catalogue.scrcpy.problem), "scrcpy_version": scrcpy.VERSION}
     return render(request, "devices/list.html", context)
+
+
+@require_safe
+@never_cache
+def thumbnail(request: HttpRequest) -> HttpResponse:
+    """Someone's own phone shows only while a session has it."""
+    offer = inventory.listed(request.GET.get("host", ""), request.GET.get("device", ""))
+    picture = None
+    if offer and (offer.device.shared or offer.holder):
+        picture = cache.get_or_set(
+            f"thumbnail:{offer.host}:{offer.device.name.encode().hex()}"[:240],
+            lambda: errands.thumbnail.ask(offer.host, offer.device.name),
+            THUMBNAIL_SECONDS,
+        )
+    return HttpResponse(picture, "image/jpeg") if picture else HttpResponse(status=204)
+
+
+@require_POST
+@testers_only
+def put_back(request: HttpRequest) -> HttpResponse:
+    if offer := inventory.listed(request.POST.get("host", ""), request.POST.get("device", "")):
+        leases.put_back(offer.device.identity)
+    return redirect("devices")
 
 
 @require_POST
@@ -31,8 +74,8 @@ def add_simulated(request: HttpRequest) -> HttpResponse:
 @testers_only
 def set_up(request: HttpRequest) -> HttpResponse:
     try:
-        if farm.catalogue().scrcpy.problem:
-            farm.catalogue().scrcpy.download()
+        for host in hosts.with_devices():
+            errands.set_up.ask(host)
     except TapdeckError as error:
         messages.error(request, str(error))
     return redirect("devices")

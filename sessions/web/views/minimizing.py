@@ -48,7 +48,7 @@ class MinimizeForm(StartForm):
 def minimize(request: HttpRequest, session_id: UUID) -> HttpResponse:
     source = get_object_or_404(Session.objects.listed(), id=session_id)
     if request.method != "POST":
-        form = MinimizeForm(initial={"devices": [source.device]})
+        form = MinimizeForm(initial={"devices": [source.device_name]})
     elif (form := MinimizeForm(request.POST)).is_valid() and (
         search := form.start(source, request.user.get_username())
     ):

@@ -46,7 +46,7 @@ def test_nothing_goes_while_a_replay_of_it_runs():
 
 def test_a_blob_that_a_running_session_may_be_about_to_name_is_spared():
     deleting.delete(staged(gone := crash(text="gone")))
-    Job.objects.create(stream=uuid4(), expires_at=timezone.now())
+    Job.objects.create(stream=uuid4())
     assert deleting.reclaim() == 0
     stored_again = screen()
     DoomedBlob.objects.update(since=timezone.now() - deleting.GRACE - timedelta(seconds=1))

@@ -1,0 +1,65 @@
+"""Replays some of a recording's steps, for a trial."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+from sessions.crashes.minimizing.shrinking import Route, Steps, Stop
+from sessions.farm.runs import Run
+from sessions.log import screens
+from sessions.log.actions import Expect
+from sessions.log.events import CrashDetected, SessionStarted, Verdict
+from sessions.log.search_events import Effort, TrialPlanned, TrialPlayed
+from sessions.log.steps import StepRecord
+from sessions.loop.moves import Move
+from sessions.loop.stage import Stage, conduct
+from sessions.models import Session
+from sessions.replay.replayer import Replayer
+from sessions.replay.script import Line, Script
+from sessions.replay.seeking import GRACE_SECONDS, PATIENCE_SECONDS, Seeker
+
+SLOWER = 2  # how much longer than in the whole session a trial waits for a widget
+
+
+class TrialReplayer(Replayer):
+    """Tries no harder than the whole session had to, since most widgets that are absent stay so.
+
+    That also keeps a step such as opening the drawer in the result, for a person to follow.
+    """
+
+    def __init__(self, script: Script, plan: TrialPlanned) -> None:
+        steps, known = plan.steps, dict(plan.known)
+        super().__init__(replace(script, lines=[script.lines[s - 1] for s in steps]), "adaptive")
+        self.efforts: dict[int, Effort] = {}  # of the steps that were performed
+        self.stuck_at: int | None = None
+        self.verdict = Verdict.PASSED
+        self._steps = steps
+        self._known = known
+        self._seekers: list[Seeker] = []
+
+    def account(self) -> TrialPlayed:
+        return TrialPlayed(tuple(self.efforts.items()), self.stuck_at, self.verdict, self.trouble)
+
+    def _step(self, stage: Stage, line: Line) -> Iterator[Move]:
+        began, self._seekers = time.monotonic(), []
+        for move in super()._step(stage, line):
+            revealed = any(seeker.revealed for seeker in self._seekers)
+            self.efforts[self._steps[self._index - 1]] = Effort(time.monotonic() - began, revealed)
+            yield move
+
+    def _seeker(self, stage: Stage, patience: float = PATIENCE_SECONDS) -> Seeker:
+        step, reveals = self._steps[self._index - 1], True
+        if effort := self._known.get(step):
+            # It may have to sit out a wait that used to fall to a step that is now left out.
+            since = self._steps[self._index - 2] if self._index > 1 else 0
+            waited = max(e.seconds for s, e in self._known.items() if since < s <= step)
+            patience, reveals = min(patience, GRACE_SECONDS + SLOWER * waited), effort.revealed
+        self._seekers.append(Seeker(stage, self._judge.conclude, patience, reveals=reveals))
+        return self._seekers[-1]
+
+    def _stop(self, stage: Stage, verdict: Verdict, reason: str) -> None:
+        super()._stop(stage, verdict, reason)
+        self.verdict, self.stuck_at = verdict, self._steps[self._index - 1]
+
+

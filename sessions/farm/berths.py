@@ -1,0 +1,80 @@
+"""A leased device: made ready before a job, and cleaned after it for whoever comes next."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from django.db import DatabaseError
+from msgspec.structs import replace
+
+from devices import leases
+from devices.control.device import Device
+from devices.errors import TapdeckError
+from devices.leases import Grant
+from devices.providers.provider import Listing, Provider
+from sessions import farm
+from sessions.farm import heartbeat
+from sessions.farm.survey import survey
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Berth:
+    listing: Listing
+    grant: Grant
+
+    def __post_init__(self) -> None:
+        heartbeat.grants.add(self.grant)
+
+    @classmethod
+    def take(cls, listing: Listing, holder: str) -> "Berth":
+        return cls(listing, leases.acquire(listing.identity, holder))
+
+    @contextmanager
+    def ready(self) -> Iterator[tuple[Device, list[str]]]:
+        """Yields the device, and what was done to clean the whole of it."""
+        name, done = self.listing.name, self.grant.cleaning
+        if done is None or not self.listing.running or (done and self.health()):
+            done = self._cleaned()
+        with self._provider.open(name) as device:
+            device.link.fence = self.grant.fence
+            yield device, done
+
+    def health(self) -> str:
+        return self._provider.health(self.listing.name)
+
+    def clean_and_release(self) -> None:
+        done = None
+        try:
+            self.grant.relabel("Tapdeck, for cleaning")
+            done = self._cleaned()
+        except (TapdeckError, DatabaseError) as error:  # the next job will try again, and report it
+            logger.warning("Could not clean %s: %s", self.listing.name, error)
+        finally:
+            self.release(done)
+
+    def stop_and_release(self) -> None:
+        try:
+            self.grant.fence()
+            self._provider.stop(self.listing.name)
+            survey.note(replace(self.listing, running=False))
+        finally:
+            self.release()
+
+    def release(self, cleaning: list[str] | None = None) -> None:
+        heartbeat.grants.discard(self.grant)
+        with suppress(DatabaseError):  # then it lapses
+            self.grant.release(cleaning)
+
+    @property
+    def _provider(self) -> Provider:
+        return farm.catalogue().providers[self.listing.provider]
+
+    def _cleaned(self) -> list[str]:
+        self.grant.renew()
+        done = self._provider.clean(self.listing.name)
+        self.listing = replace(self.listing, running=True)
+        survey.note(self.listing)
+        return done

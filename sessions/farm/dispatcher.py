@@ -1,0 +1,190 @@
+"""Takes the queued jobs that this process has devices for, and runs each on a thread."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from uuid import UUID
+
+from django.db import DatabaseError, connection, transaction
+
+from devices import leases
+from devices.demands import parse_demand
+from devices.errors import TapdeckError
+from sessions import farm
+from sessions.farm import queue, runs
+from sessions.farm.berths import Berth
+from sessions.farm.heartbeat import Heartbeat
+from sessions.farm.matching import Choice, Vacancies
+from sessions.farm.runs import Run
+from sessions.farm.survey import survey
+from sessions.farm.upkeep import Upkeep
+from sessions.log import store
+from sessions.log.events import SessionEnded
+from sessions.log.store import Writer
+from sessions.models import Job
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 1.0
+STOP_SECONDS = 60.0
+
+_lock = threading.RLock()
+_current: "Dispatcher | None" = None
+
+
+def start(*, is_worker: bool = True) -> "Dispatcher":
+    """A worker takes anyone's jobs. Any other process takes only those that it pinned to itself."""
+    global _current
+    with _lock:
+        _current = _current or Dispatcher(is_worker)
+        return _current
+
+
+def wake() -> None:
+    if dispatcher := _current:
+        dispatcher.news.set()
+
+
+def stop() -> None:
+    """Lets every session put its device back in order, and stops the VMs that we used."""
+    global _current
+    with _lock:
+        dispatcher, _current = _current, None
+    if dispatcher:
+        dispatcher.stop()
+
+
+class Dispatcher:
+    def __init__(self, is_worker: bool) -> None:
+        self.news = threading.Event()
+        self._is_worker = is_worker
+        self._is_stopping = False
+        self._threads: set[threading.Thread] = set()
+        self._heartbeat = Heartbeat()
+        self._upkeep = Upkeep(is_worker, self.news.set)
+        self._loop = threading.Thread(target=self._keep_dispatching, name="dispatcher", daemon=True)
+        self._loop.start()
+
+    def spawn(self, work: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                work()
+            finally:
+                connection.close()
+                self._threads.discard(threading.current_thread())
+                self.news.set()
+
+        self._threads.add(thread := threading.Thread(target=run, name="session", daemon=True))
+        thread.start()
+
+    def stop(self) -> None:
+        self._is_stopping = True
+        self.news.set()
+        self._loop.join()
+        for run in list(runs.running.values()):
+            run.is_evicted = self._is_worker
+            run.stopping.set()
+        deadline = time.monotonic() + STOP_SECONDS
+        with suppress(DatabaseError):
+            self._cancel_pinned()
+        for thread in list(self._threads):
+            thread.join(max(0, deadline - time.monotonic()))
+        with suppress(DatabaseError):
+            self._cancel_pinned()  # again, since a last fault may have queued a retry
+        self._upkeep.stop()
+        self._heartbeat.stop()
+        survey.forget()
+
+    def _cancel_pinned(self) -> None:
+        queue.cancel([job.stream for job in queue.for_this_host(is_worker=False)])
+
+    def _keep_dispatching(self) -> None:
+        while not self._is_stopping:
+            self.news.clear()
+            try:
+                self._dispatch()
+            except (DatabaseError, TapdeckError) as error:
+                logger.warning("Could not dispatch: %s", error)
+                connection.close()
+            self.news.wait(POLL_SECONDS)
+        connection.close()
+
+    def _dispatch(self) -> None:
+        waiting = queue.for_this_host(is_worker=self._is_worker)
+        if not (jobs := list(waiting.values_list("stream", "device", "avoid"))):
+            return
+        # Leases first: a device is noted as running before its lease is released.
+        held, barred = leases.holders(), leases.set_aside()
+        vacancies = Vacancies(survey.known(), held, barred, farm.catalogue().declarations().max_vms)
+        unmet = set()
+        for stream, asked, avoid in jobs:
+            while asked not in unmet and not self._is_stopping:
+                if (choice := self._choose(vacancies, asked, avoid)) is None:
+                    unmet.add(asked)
+                    break
+                try:
+                    if self._begin(stream, choice):
+                        vacancies.fill(choice)
+                    break
+                except leases.DeviceBusyError:  # another process was quicker
+                    vacancies.fill(choice)
+
+    def _choose(self, vacancies: Vacancies, asked: str, avoid: str) -> Choice | None:
+        try:
+            return vacancies.choose(parse_demand(asked), avoid, survey.on_demand(asked))
+        except TapdeckError:  # such as a folder of captures that only another host has
+            return None
+
+    def _begin(self, stream: UUID, choice: Choice) -> bool:
+        """The job and its device become ours together, or neither does."""
+        if (job := queue.queued().filter(stream=stream).first()) is None:
+            return False
+        started = queue.started_of(stream)
+        run = runs.running[stream] = Run(Writer(stream, job.actor, store.length(stream)), started)
+        try:
+            with transaction.atomic():
+                if not queue.claim(stream):
+                    return False
+                holder = f"{job.actor}, for the {started.kind} “{started.name}”"
+                grant = leases.acquire(choice.device.identity, holder)
+                displaced = choice.displaces and leases.acquire(
+                    choice.displaces.identity, "Tapdeck, for stopping"
+                )
+            run.writer.grant, run.is_committed = grant, True
+        finally:
+            if not run.is_committed:
+                del runs.running[stream]
+        other = Berth(choice.displaces, displaced) if choice.displaces and displaced else None
+        self.spawn(partial(self._serve, run, job, Berth(choice.device, grant), other))
+        return True
+
+    def _serve(self, run: Run, job: Job, berth: Berth, displaced: Berth | None) -> None:
+        def work() -> None:
+            # Imported late, since it brings in all that a session needs, and they import us.
+            from sessions.farm.work import perform
+
+            if displaced:
+                displaced.stop_and_release()
+            self._upkeep.note_use(berth.listing)
+            perform(run, berth, job.secrets)
+
+        ended, retry = SessionEnded("failed", "Tapdeck has a bug. Its log has the details."), False
+        try:
+            ended = run.ending_of(work)
+            connection.close_if_unusable_or_obsolete()
+            # Someone's own phone is tried again only if it is still there.
+            retry = run.is_evicted and ended.outcome == "interrupted"
+            retry |= bool(run.fault) and (berth.listing.shared or not berth.health())
+            if berth.listing.shared and (run.device_failure or ended.outcome == "finished"):
+                with suppress(DatabaseError):
+                    berth.grant.note_outcome(run.device_failure)
+        finally:
+            run.end(ended, retry=retry, avoid=berth.listing.identity)
+            self.news.set()
+            if self._is_stopping or not berth.listing.shared:
+                berth.release()
+            else:
+                berth.clean_and_release()

@@ -1,0 +1,64 @@
+"""One thread that keeps this process, and all of its leases, from lapsing."""
+
+import logging
+import threading
+from contextlib import suppress
+from itertools import count
+
+from django.db import DatabaseError, connection
+
+from devices.errors import TapdeckError
+from devices.leases import Grant, LeaseLostError
+from sessions.farm import hosts, queue, runs
+from sessions.models import Job
+
+logger = logging.getLogger(__name__)
+
+BEAT_SECONDS = 1.0
+BEATS_PER_RENEWAL = 4
+
+grants: set[Grant] = set()
+
+
+class Heartbeat:
+    def __init__(self) -> None:
+        self._over = threading.Event()
+        self._thread = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
+        hosts.renew()
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._over.set()
+        self._thread.join()
+        with suppress(DatabaseError):
+            hosts.leave()
+
+    def _beat(self) -> None:
+        for beat in count(1):
+            if self._over.wait(BEAT_SECONDS):
+                break
+            try:
+                if beat % BEATS_PER_RENEWAL == 0:
+                    self._renew()
+                self._reconcile()
+            except (DatabaseError, TapdeckError) as error:
+                logger.warning("A heartbeat failed: %s", error)
+                connection.close()  # the next gets a new one
+        connection.close()
+
+    def _renew(self) -> None:
+        hosts.renew()
+        for grant in list(grants):
+            with suppress(LeaseLostError):  # its holder learns of that at its next move
+                grant.renew()
+
+    def _reconcile(self) -> None:
+        """Stops runs that were cancelled or ended for us, and ends jobs that lost their run."""
+        settled = [run for run in list(runs.running.values()) if run.is_committed]
+        ours = Job.objects.filter(host=hosts.THIS)
+        wanted_stopped = dict(ours.values_list("stream", "stop_requested"))
+        for run in settled:
+            if wanted_stopped.get(run.stream, True):
+                run.stopping.set()
+        for stream in wanted_stopped.keys() - runs.running.keys():
+            queue.end(ours, stream, queue.INTERRUPTED, retry=True)

@@ -1,0 +1,42 @@
+"""Chooses a device for each job in turn. It only decides: the dispatcher does the taking."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from devices.demands import Demand
+from devices.providers.provider import Listing
+
+
+@dataclass(frozen=True)
+class Choice:
+    device: Listing
+    displaces: Listing | None = None  # an idle VM that must stop to make room
+
+
+class Vacancies:
+    def __init__(
+        self, devices: Collection[Listing], held: Collection[str], barred: Collection[str], max_vms: int
+    ) -> None:
+        """`held` and `barred` are identities. A held VM counts as running, since it soon will be."""
+        self._held = set(held)
+        self._barred = barred
+        self._devices = devices
+        self._room = max_vms - sum(d.is_vm and (d.running or d.identity in held) for d in devices)
+
+    def choose(self, demand: Demand, avoid: str = "", made: Listing | None = None) -> Choice | None:
+        """`made` is the device that a `sim:` name describes."""
+        free = [d for d in ([made] if made else self._devices) if d.identity not in self._held]
+        fit = [d for d in free if not (d.problem or d.identity in self._barred) and demand.accepts(d)]
+        # Another device than the one that failed, one that is up, and then one that is as asked.
+        fit.sort(key=lambda d: (d.identity == avoid, not d.running, not demand.is_met_by(d)))
+        idle_vm = next((d for d in free if d.is_vm and d.running), None)
+        for device in fit:
+            if device.running or not device.is_vm or self._room > 0:
+                return Choice(device)
+            if idle_vm:
+                return Choice(device, idle_vm)
+        return None
+
+    def fill(self, choice: Choice) -> None:
+        self._held.update(d.identity for d in (choice.device, choice.displaces) if d)
+        self._room -= choice.device.is_vm and not (choice.device.running or choice.displaces)

@@ -1,0 +1,83 @@
+"""The slow chores of a host: looking at its devices, stopping idle VMs, ending hopeless jobs."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import timedelta
+
+import msgspec
+from django.db import DatabaseError, connection
+
+from devices import leases
+from devices.errors import TapdeckError
+from devices.providers.provider import Listing
+from sessions import farm
+from sessions.farm import hosts, queue
+from sessions.farm.berths import Berth
+from sessions.farm.survey import survey
+
+logger = logging.getLogger(__name__)
+
+ROUND_SECONDS = 3.0
+TIDY_SECONDS = 60.0
+IDLE = timedelta(minutes=10)
+
+
+class Upkeep:
+    def __init__(self, is_worker: bool, on_survey: Callable[[], None]) -> None:
+        self._is_worker = is_worker
+        self._on_survey = on_survey
+        self._used: dict[str, Listing] = {}
+        self._tidied_at = time.monotonic()
+        self._over = threading.Event()
+        if is_worker:  # now, so that a bad devices file stops it from starting
+            self._publish()
+        self._thread = threading.Thread(target=self._keep_up, name="upkeep", daemon=True)
+        self._thread.start()
+
+    def note_use(self, device: Listing) -> None:
+        if device.is_vm:
+            self._used[device.name] = device
+
+    def stop(self) -> None:
+        self._over.set()
+        self._thread.join()
+        _stop_unless_held(self._used.values())
+
+    def _keep_up(self) -> None:
+        while not self._over.wait(ROUND_SECONDS):
+            try:
+                self._round()
+            except (DatabaseError, TapdeckError) as error:
+                logger.warning("Upkeep failed: %s", error)
+                connection.close()
+        connection.close()
+
+    def _round(self) -> None:
+        queue.end_abandoned()
+        if self._is_worker:
+            self._publish()
+        queue.end_stranded()  # on one machine, that also surveys the devices that are waited for
+        self._on_survey()
+        if time.monotonic() - self._tidied_at > TIDY_SECONDS:
+            self._tidied_at = time.monotonic()
+            queue.forget_dead_hosts()
+            # Also any that a killed process left running.
+            recent = leases.used_within(IDLE)
+            _stop_unless_held(vm for vm in survey.vms() if vm.running and vm.identity not in recent)
+
+    def _publish(self) -> None:
+        listings = msgspec.to_builtins(survey.everything())
+        matrices = farm.catalogue().declarations().matrices
+        hosts.renew(is_worker=True, listings=listings, matrices=matrices)
+
+
+def _stop_unless_held(vms: Iterable[Listing]) -> None:
+    for vm in list(vms):
+        try:
+            with suppress(leases.DeviceBusyError):
+                Berth.take(vm, "Tapdeck, for stopping").stop_and_release()
+        except (TapdeckError, DatabaseError) as error:
+            logger.error("Could not stop %s: %s", vm.name, error)
