@@ -5,10 +5,10 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import dj_database_url
 from csp.constants import NONE, SELF
 from django.http.request import split_domain_port
 
+from farmsite import services
 from farmsite.address import public_address
 from farmsite.home import prepare_home, secret_key
 
@@ -21,7 +21,7 @@ TAPDECK_URL = public_address()
 TAPDECK_WEBHOOK_URL = os.environ.get("TAPDECK_WEBHOOK_URL", "")
 TAPDECK_WEBHOOK_SECRET = os.environ.get("TAPDECK_WEBHOOK_SECRET", "")
 
-SECRET_KEY = secret_key(TAPDECK_HOME)
+SECRET_KEY = services.signing_key() or secret_key(TAPDECK_HOME)
 DEBUG = os.environ.get("TAPDECK_DEBUG") == "1"
 ALLOWED_HOSTS = [
     "localhost",
@@ -93,30 +93,16 @@ TEMPLATES = [
     },
 ]
 
-DATABASES = {
-    "default": dj_database_url.config()
-    if os.environ.get("DATABASE_URL")
-    else {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": TAPDECK_HOME / "tapdeck.sqlite3",
-        "OPTIONS": {
-            # FULL makes a commit durable before a page calls it saved.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-            # A deferred transaction that later writes fails at once instead of waiting its turn.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-        },
-        # Threads and child processes cannot share the default in-memory test database.
-        "TEST": {"NAME": TAPDECK_HOME / "test.sqlite3"},
-    }
-}
+DATABASES = {"default": services.database(TAPDECK_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+REDIS_URL = services.redis_url()
+TAPDECK_FARM = bool(REDIS_URL)
+if TAPDECK_FARM:
+    services.check_farm(DATABASES["default"])
+
 STORAGES = {
-    "default": {
-        "BACKEND": "sessions.log.blobs.DurableStorage",
-        "OPTIONS": {"location": TAPDECK_HOME / "blobs"},
-    },
+    "default": services.blob_storage(TAPDECK_HOME),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"

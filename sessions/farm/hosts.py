@@ -1,0 +1,3 @@
+from uuid import uuid4
+
+THIS = uuid4().hex
