@@ -47,7 +47,7 @@ def parse_demand(text: str) -> Demand:
         key, _, value = (part.strip() for part in option.partition("="))
         if key in asked or not re.fullmatch(_VALUES.get(key, "(?!)"), value, re.ASCII):
             raise BadInputError(
-                f"In “{text}”, “{option.strip()}” is wrong or repeated. A profile is like {EXAMPLE}."
+                f"In “{text}”, “{option.strip()}” is wrong or repeated. Write it like {EXAMPLE}."
             )
         asked[key] = value
     sides = [int(side) for side in re.findall(r"\d+", asked.get("size", ""))]

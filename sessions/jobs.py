@@ -48,7 +48,9 @@ def run_here(started: SessionStarted, actor: str, work: Callable[[Run], None]) -
     try:
         with transaction.atomic():
             run.writer.append(started)
-            Job.objects.create(stream=run.stream, actor=actor, submitter=hosts.THIS, host=hosts.THIS)
+            Job.objects.create(
+                stream=run.stream, actor=actor, submitter=hosts.THIS, host=hosts.THIS
+            )
         run.is_committed = True
     finally:
         if not run.is_committed:

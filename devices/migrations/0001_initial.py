@@ -14,6 +14,10 @@ class Migration(migrations.Migration):
                 ("token", models.PositiveBigIntegerField(default=0)),
                 ("holder", models.TextField(default="")),
                 ("expires_at", models.DateTimeField()),
+                ("cleaning", models.JSONField(null=True)),
+                ("failures", models.PositiveIntegerField(default=0)),
+                ("failure", models.TextField(default="")),
+                ("failed_at", models.DateTimeField(null=True)),
             ],
         ),
     ]

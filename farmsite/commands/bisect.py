@@ -7,10 +7,9 @@ from devices.android.apk import read_apks
 from devices.errors import BadInputError, DeviceError
 from farmsite.commands import consent, following
 from farmsite.commands.output import Exit, add_json_option, print_json, print_table, printable
-from sessions import farm
 from sessions.crashes.bisecting import first_bad
-from sessions.log.events import Verdict
 from sessions.farm import inventory
+from sessions.log.events import Verdict
 from sessions.models import Session
 from sessions.replay.starting import start_replays
 
@@ -105,7 +104,9 @@ def _is_bad(source: Session, repeat: int, mildest: str, candidate: Candidate) ->
 
 
 def _replayed(source: Session, candidate: Candidate) -> Session:
-    started = start_replays(source, [candidate.device], actor=following.actor(), apks=candidate.apks)
+    started = start_replays(
+        source, [candidate.device], actor=following.actor(), apks=candidate.apks
+    )
     [replay] = following.follow(started, each_step=False)
     if replay.bad_input:
         raise BadInputError(f"{candidate.name}: {replay.reason}")

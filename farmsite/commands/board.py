@@ -54,7 +54,9 @@ class Board:
                 )
             state = replay.state if replay.verdict in ("", "passed") else replay.verdict
             self._bars.update(
-                self._running[replay.first_attempt], completed=replay.steps_done, state=printable(state)
+                self._running[replay.first_attempt],
+                completed=replay.steps_done,
+                state=printable(state),
             )
 
     def _finish(self, replay: ReplayProgress) -> None:

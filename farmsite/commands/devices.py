@@ -1,9 +1,13 @@
 import argparse
 
-import msgspec
-
-from devices import leases
-from farmsite.commands.output import Exit, add_json_option, print_json, print_table, printable, progress
+from farmsite.commands.output import (
+    Exit,
+    add_json_option,
+    print_json,
+    print_table,
+    printable,
+    progress,
+)
 from sessions import farm
 from sessions.farm import inventory
 
@@ -39,7 +43,13 @@ def _list(options: argparse.Namespace) -> Exit:
         print_table(
             ["NAME", "PROVIDER", "MODEL", "PROFILE", "STATE"],
             [
-                (o.device.name, o.device.provider, o.device.model, o.device.profile or "", _state(o))
+                (
+                    o.device.name,
+                    o.device.provider,
+                    o.device.model,
+                    o.device.profile or "",
+                    _state(o),
+                )
                 for o in offers
             ],
         )

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from devices import leases
 from devices.adb.link import Result
 from devices.doctor import examine
 from devices.errors import BadInputError

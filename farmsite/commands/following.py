@@ -3,9 +3,9 @@
 import getpass
 import signal
 from collections import Counter
-from uuid import UUID
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from uuid import UUID
 
 from farmsite.commands.board import Board
 from farmsite.commands.output import progress

@@ -1,7 +1,6 @@
 """Runs `tapdeck replay` in this process."""
 
 import argparse
-from dataclasses import replace
 from uuid import UUID, uuid4
 
 from farmsite.commands import consent, following

@@ -3,7 +3,7 @@ import argparse
 from devices.errors import BadInputError, TapdeckError
 from farmsite.commands import consent, following
 from farmsite.commands.output import Exit, add_json_option, print_json, printable, progress
-from sessions import farm, jobs
+from sessions import jobs
 from sessions.crashes.minimizing.instructions import instructions
 from sessions.crashes.minimizing.progress import Progress
 from sessions.crashes.minimizing.starting import BUDGET, start_minimization

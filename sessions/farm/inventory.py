@@ -56,10 +56,8 @@ def offers() -> list[Offer]:
 
 def listed(host: str, name: str) -> Offer | None:
     """Never one that its name merely describes, so this is safe for names from a browser."""
-    if settings.TAPDECK_FARM:
-        found = offers()
-    else:
-        found = _with_standing((device, hosts.THIS, "") for device in survey.known())
+    seen = [] if settings.TAPDECK_FARM else [d for d in survey.known() if d.name == name]
+    found = _with_standing((device, hosts.THIS, "") for device in seen) or offers()
     return next((o for o in found if o.device.name == name and host in ("", o.host)), None)
 
 
@@ -120,7 +118,9 @@ def _matching(demand: Demand) -> list[Offer]:
 def _with_standing(found: Iterable[tuple[Listing, str, str]]) -> list[Offer]:
     holders, set_aside = leases.holders(), leases.set_aside()
     return [
-        Offer(device, host, name, holders.get(device.identity, ""), set_aside.get(device.identity, ""))
+        Offer(
+            device, host, name, holders.get(device.identity, ""), set_aside.get(device.identity, "")
+        )
         for device, host, name in found
     ]
 

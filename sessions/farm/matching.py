@@ -15,9 +15,13 @@ class Choice:
 
 class Vacancies:
     def __init__(
-        self, devices: Collection[Listing], held: Collection[str], barred: Collection[str], max_vms: int
+        self,
+        devices: Collection[Listing],
+        held: Collection[str],
+        barred: Collection[str],
+        max_vms: int,
     ) -> None:
-        """`held` and `barred` are identities. A held VM counts as running, since it soon will be."""
+        """`held` and `barred` are identities. A held VM counts as running, as it soon will be."""
         self._held = set(held)
         self._barred = barred
         self._devices = devices
@@ -26,7 +30,9 @@ class Vacancies:
     def choose(self, demand: Demand, avoid: str = "", made: Listing | None = None) -> Choice | None:
         """`made` is the device that a `sim:` name describes."""
         free = [d for d in ([made] if made else self._devices) if d.identity not in self._held]
-        fit = [d for d in free if not (d.problem or d.identity in self._barred) and demand.accepts(d)]
+        fit = [
+            d for d in free if not (d.problem or d.identity in self._barred) and demand.accepts(d)
+        ]
         # Another device than the one that failed, one that is up, and then one that is as asked.
         fit.sort(key=lambda d: (d.identity == avoid, not d.running, not demand.is_met_by(d)))
         idle_vm = next((d for d in free if d.is_vm and d.running), None)

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from django.conf import settings
 
-from devices import leases
 from devices.control.cleaning import cleaned
 from devices.control.device import Device
-from devices.errors import BadInputError
 from devices.demands import parse_demand
+from devices.errors import BadInputError
 from sessions import builds
 from sessions.farm import hosts
 from sessions.farm.berths import Berth

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.db.models.functions.datetime
 from django.db import migrations, models
 
 
@@ -49,11 +50,44 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Host",
+            fields=[
+                ("id", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("name", models.TextField()),
+                ("expires_at", models.DateTimeField()),
+                ("is_worker", models.BooleanField(default=False)),
+                ("listings", models.JSONField(default=list)),
+                ("matrices", models.JSONField(default=dict)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 ("stream", models.UUIDField(primary_key=True, serialize=False)),
-                ("expires_at", models.DateTimeField()),
+                ("device", models.TextField(default="")),
+                ("actor", models.CharField(max_length=150)),
+                ("turn", models.BigIntegerField(default=0)),
+                (
+                    "queued_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                ("submitter", models.CharField(max_length=32)),
+                ("pinned", models.BooleanField(default=True)),
+                ("host", models.CharField(default="", max_length=32)),
+                ("avoid", models.CharField(default="", max_length=255)),
+                ("secrets", models.TextField(default="")),
+                ("stranded_at", models.DateTimeField(null=True)),
                 ("stop_requested", models.BooleanField(default=False)),
+            ],
+            options={
+                "ordering": ["turn", "queued_at"],
+            },
+        ),
+        migrations.CreateModel(
+            name="SecretSet",
+            fields=[
+                ("recording", models.UUIDField(primary_key=True, serialize=False)),
+                ("sealed", models.TextField()),
             ],
         ),
         migrations.CreateModel(
@@ -100,9 +134,12 @@ class Migration(migrations.Migration):
                 ("name", models.TextField(db_index=True)),
                 ("actor", models.CharField(max_length=150)),
                 ("suite", models.UUIDField(db_index=True, null=True)),
+                ("first_attempt", models.UUIDField(db_index=True)),
+                ("attempt", models.PositiveSmallIntegerField(default=1)),
                 ("mode", models.CharField(default="", max_length=20)),
                 ("app_data", models.JSONField()),
                 ("device", models.TextField()),
+                ("device_name", models.TextField(default="")),
                 ("identity", models.TextField(default="")),
                 ("model", models.TextField(default="")),
                 ("profile_data", models.JSONField(null=True)),

@@ -20,7 +20,9 @@ class SessionQuerySet(models.QuerySet["Session"]):
 
     def last_attempts(self) -> list["Session"]:
         """In the order in which the first were made."""
-        return list({one.first_attempt: one for one in self.order_by("attempt", "started_at")}.values())
+        return list(
+            {one.first_attempt: one for one in self.order_by("attempt", "started_at")}.values()
+        )
 
     def standing(self) -> "SessionQuerySet":
         """Replays that no later, finished one of the same recording and profile has replaced."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from devices.android.geometry import Point
 from devices.control.fast.mirror import Mirror
 from devices.control.interfaces import Image, Pointer
-from devices.errors import DeviceError, TapdeckError
+from devices.errors import TapdeckError
 from sessions.log.actions import Input, Key, Paste, TypeText
 from sessions.loop import moves
 from sessions.loop.stage import Stage

@@ -9,11 +9,8 @@ from devices.control.cleaning import check_external_path
 from devices.errors import BadInputError
 from sessions import builds, jobs
 from sessions.farm import inventory
-from sessions.farm.runs import Run
 from sessions.log.events import App, SessionStarted
 from sessions.models import Session
-from sessions.recording.recorder import Recorder
-from sessions.replay.replayer import Replayer
 from sessions.replay.script import Script
 from sessions.review.labels import checked_name
 from sessions.secrets import Secrets
@@ -55,7 +52,9 @@ def continue_recording(
         checked_name(name) or _unused_name(source.app),
         device,
         source.app,
-        origin=source.id, source_steps=up_to, amendments=script.amendments,
+        origin=source.id,
+        source_steps=up_to,
+        amendments=script.amendments,
     )
     order = jobs.Order(started, script.secrets)
     Secrets(order.stream).replace(script.secrets)

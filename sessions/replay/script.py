@@ -1,6 +1,6 @@
 """What a replay works from: a recording's steps, with the amendments in force when it starts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from uuid import UUID
 
 from msgspec.structs import replace

@@ -1,6 +1,6 @@
 """Checks a request to replay, and queues it for every device."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID, uuid4
@@ -10,11 +10,8 @@ from msgspec.structs import replace
 from devices.errors import BadInputError
 from sessions import builds, jobs
 from sessions.farm import inventory
-from sessions.farm.runs import Run
 from sessions.log.events import App, Mode, SessionStarted
-from sessions.loop.stage import conduct
 from sessions.models import Session
-from sessions.replay.replayer import Replayer
 from sessions.replay.script import Script
 
 MAX_DEVICES = 100

@@ -1,19 +1,14 @@
 """Suites: replays that were asked for together, and share an id."""
 
-import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from uuid import UUID, uuid4, uuid5
-
-from django.db import transaction
 
 from devices.errors import BadInputError
 from sessions import jobs
 from sessions.farm import inventory
 from sessions.farm.queue import MAX_JOBS
 from sessions.models import Session, Step
-from sessions.replay import starting
 from sessions.replay.results import (
     ReplayProgress,
     ReplayResult,
@@ -23,7 +18,6 @@ from sessions.replay.results import (
     tallies,
 )
 from sessions.replay.starting import Plan
-
 
 
 def tagged(tag: str) -> list[Session]:

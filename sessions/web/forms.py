@@ -16,7 +16,6 @@ from devices.android.apk import read_apks
 from devices.demands import EXAMPLE, parse_demand
 from devices.errors import BadInputError, TapdeckError
 from devices.files import MEGABYTE
-from devices.providers.provider import Listing
 from sessions.farm import inventory
 from sessions.log import blobs
 from sessions.log.conditions import PushFile

@@ -68,11 +68,14 @@ def plain_ddmin(session):
     """With real trials that give up as early as ours do, and never the same subset twice."""
     from sessions.crashes.minimizing.trials import Trial
     from sessions.farm.runs import Run
-    from sessions.log.store import Writer
     from sessions.log.events import SessionStarted
+    from sessions.log.store import Writer
     from sessions.replay.script import Script
 
-    run = Run(Writer(session.id, "tester"), SessionStarted("minimization", "ddmin", PHONE, session.app, source_steps=STEPS))
+    run = Run(
+        Writer(session.id, "tester"),
+        SessionStarted("minimization", "ddmin", PHONE, session.app, source_steps=STEPS),
+    )
     script, everything = Script.of(session), tuple(range(1, STEPS + 1))
     whole = Trial(run, PHONE, script, everything, {}).result(None)
     replays, best = 1, everything[1:]

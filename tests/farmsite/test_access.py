@@ -60,6 +60,8 @@ TABLE = {
     "exports": (GET, VIEWER),
     "export": (GET, VIEWER),
     "add-simulated": (POST, TESTER),
+    "thumbnail": (GET, VIEWER),
+    "put-back": (POST, TESTER),
     "set-up": (POST, TESTER),
     "new-recording": (BOTH, TESTER),
     "installed-apps": (GET, TESTER),

@@ -10,7 +10,13 @@ from sessions.crashes.minimizing.reproduction import keep_as_recording
 from sessions.crashes.minimizing.shrinking import DeadEnds, Route, Steps, shrink, steps_of
 from sessions.crashes.minimizing.trials import Result, Trial
 from sessions.farm.runs import Run
-from sessions.log.search_events import Effort, Ending, ReproductionFound, SearchPlanned, TrialConcluded
+from sessions.log.search_events import (
+    Effort,
+    Ending,
+    ReproductionFound,
+    SearchPlanned,
+    TrialConcluded,
+)
 from sessions.replay.script import Script
 
 POLL_SECONDS = 0.1

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from devices.errors import BadInputError
 from sessions import jobs
-from sessions.farm import inventory
 from sessions.crashes.minimizing.reproduction import unused_name
 from sessions.crashes.minimizing.search import Search
-from sessions.farm.runs import Run
+from sessions.farm import inventory
 from sessions.log.events import SessionStarted
 from sessions.log.search_events import SearchPlanned
 from sessions.models import Session
@@ -56,4 +55,6 @@ def start_minimization(
     )
     signature = source.occurrences.order_by("step", "ordinal").values_list("group", flat=True)
     plan, crash = SearchPlanned(budget, repeat), signature.first()
-    return jobs.run_here(started, actor, lambda run: Search(run, script, devices, plan, crash).work())
+    return jobs.run_here(
+        started, actor, lambda run: Search(run, script, devices, plan, crash).work()
+    )

@@ -1,20 +1,13 @@
 """Replays some of a recording's steps, for a trial."""
 
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import replace
 
-from sessions.crashes.minimizing.shrinking import Route, Steps, Stop
-from sessions.farm.runs import Run
-from sessions.log import screens
-from sessions.log.actions import Expect
-from sessions.log.events import CrashDetected, SessionStarted, Verdict
+from sessions.log.events import Verdict
 from sessions.log.search_events import Effort, TrialPlanned, TrialPlayed
-from sessions.log.steps import StepRecord
 from sessions.loop.moves import Move
-from sessions.loop.stage import Stage, conduct
-from sessions.models import Session
+from sessions.loop.stage import Stage
 from sessions.replay.replayer import Replayer
 from sessions.replay.script import Line, Script
 from sessions.replay.seeking import GRACE_SECONDS, PATIENCE_SECONDS, Seeker
@@ -61,5 +54,3 @@ class TrialReplayer(Replayer):
     def _stop(self, stage: Stage, verdict: Verdict, reason: str) -> None:
         super()._stop(stage, verdict, reason)
         self.verdict, self.stuck_at = verdict, self._steps[self._index - 1]
-
-

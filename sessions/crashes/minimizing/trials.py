@@ -1,7 +1,6 @@
 """One replay of some of a recording's steps, and what came of it."""
 
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,15 +11,11 @@ from sessions.crashes.minimizing.shrinking import Route, Steps, Stop
 from sessions.farm.runs import Run
 from sessions.log import screens, store
 from sessions.log.actions import Expect
-from sessions.log.events import CrashDetected, SessionStarted, Verdict
+from sessions.log.events import CrashDetected, Verdict
 from sessions.log.search_events import Effort, TrialOutcome, TrialPlanned, TrialPlayed
 from sessions.log.steps import StepRecord
-from sessions.loop.moves import Move
-from sessions.loop.stage import Stage, conduct
 from sessions.models import Session
-from sessions.replay.replayer import Replayer
-from sessions.replay.script import Line, Script
-from sessions.replay.seeking import GRACE_SECONDS, PATIENCE_SECONDS, Seeker
+from sessions.replay.script import Script
 
 
 @dataclass(frozen=True)

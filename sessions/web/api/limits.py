@@ -3,13 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
 from ninja.errors import HttpError
 
 from devices.errors import BadInputError
-from sessions import farm
-from sessions.models import Job
 from sessions.farm.queue import MAX_JOBS
+from sessions.models import Job
 
 MAX_MADE_ON_DEMAND = 16  # each such device is a process
 

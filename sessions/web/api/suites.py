@@ -1,4 +1,3 @@
-import threading
 from uuid import UUID, uuid4
 
 from django.http import HttpRequest, HttpResponse
@@ -9,8 +8,8 @@ from pydantic import ConfigDict
 
 from devices.errors import BadInputError
 from sessions import builds, jobs
-from sessions.log.events import Mode
 from sessions.farm.queue import MAX_JOBS
+from sessions.log.events import Mode
 from sessions.log.store import ConflictError
 from sessions.models import Session
 from sessions.replay import starting, suites

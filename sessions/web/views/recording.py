@@ -5,7 +5,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from devices.errors import BadInputError, TapdeckError
-from sessions import farm, jobs
+from sessions import jobs
+from sessions.farm import errands, inventory
 from sessions.models import Session
 from sessions.recording.messages import Imposed
 from sessions.recording.recorder import controlled_recorder
@@ -30,8 +31,8 @@ def new(request: HttpRequest) -> HttpResponse:
 def installed_apps(request: HttpRequest) -> HttpResponse:
     device, packages, problem = request.GET.get("device", ""), [], ""
     try:
-        if device in [listing.name for listing in farm.catalogue().listings()]:
-            packages = farm.installed_apps(device)
+        if offer := inventory.listed("", device):
+            packages = errands.installed_apps.ask(offer.host, device)
     except TapdeckError as error:
         problem = str(error)
     context = {"device": device, "packages": packages, "problem": problem}

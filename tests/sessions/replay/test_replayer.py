@@ -1,11 +1,11 @@
 import pytest
-from django.conf import settings
 
 from devices.errors import BadInputError
 from sessions import jobs
 from sessions.log import blobs
 from sessions.recording.messages import Pointed
 from sessions.replay.starting import start_replays
+from sessions.secrets import Secrets
 from tests.support.notes import PHONE, SMALL, findings, recording, replay, titles, verdicts
 
 pytestmark = pytest.mark.usefixtures("farm")
@@ -74,7 +74,7 @@ def test_a_failed_expectation_diverges_and_the_rest_is_skipped(monkeypatch):
 def test_a_missing_secret_stops_a_replay_before_it_starts():
     with recording() as hand:
         pass
-    (settings.TAPDECK_HOME / "secrets" / f"{hand.session.id}.json").unlink()
+    Secrets(hand.session.id).replace({})
     with pytest.raises(BadInputError, match="TAPDECK_SECRET_PASSWORD"):
         replay(hand.session, PHONE)
     assert not hand.session.replays.exists()

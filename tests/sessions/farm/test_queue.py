@@ -1,0 +1,94 @@
+"""The queue by itself: no dispatcher runs here."""
+
+from datetime import timedelta
+from uuid import uuid4
+
+import pytest
+from django.utils import timezone
+
+from devices.errors import BadInputError
+from sessions import secrets
+from sessions.farm import queue
+from sessions.log import events, store
+from sessions.models import Host, Job, Session
+from tests.support.staged import APP, assert_rebuilds_identically
+
+pytestmark = pytest.mark.django_db
+
+PAST = timezone.now() - timedelta(minutes=5)
+
+
+def add(actor="a", kind="replay", device="api=30", **job):
+    queue.add(stream := uuid4(), events.SessionStarted(kind, "name", device, APP), actor, "sealed")
+    Job.objects.filter(stream=stream).update(actor=actor, **job)
+    return stream
+
+
+def states():
+    return list(Session.objects.order_by("started_at").values_list("state", flat=True))
+
+
+def test_people_take_turns_and_someone_recording_goes_first():
+    streams = [add("a") for _ in range(6)]
+    for stream in streams[:2]:
+        queue.end(Job.objects.all(), stream, events.SessionEnded("finished"))
+    for actor, kind in [("b", "replay"), ("b", "replay"), ("c", "replay"), ("d", "recording")]:
+        add(actor, kind)
+    assert "".join(job.actor for job in queue.queued()) == "dabcabaa"
+
+
+def test_only_one_host_can_claim_a_job():
+    assert [queue.claim(stream := add()), queue.claim(stream)] == [True, False]
+
+
+def test_the_queue_has_a_limit(monkeypatch):
+    monkeypatch.setattr(queue, "MAX_JOBS", 1)
+    add()
+    with pytest.raises(BadInputError, match="At most 1 "):
+        add()
+
+
+def test_a_dead_workers_replay_runs_again_until_its_attempts_are_used_up():
+    first = add(pinned=False)
+    stale = store.Writer(first, "a", 1)
+    for _ in range(queue.MAX_ATTEMPTS):
+        assert Job.objects.get().secrets == "sealed"
+        Job.objects.update(host="dead")
+        queue.end_abandoned()
+        queue.end_abandoned()
+    assert states() == ["interrupted"] * queue.MAX_ATTEMPTS
+    assert not Job.objects.exists()
+    [last] = Session.objects.filter(first_attempt=first).last_attempts()
+    assert (last.attempt, last.verdict, last.retry) == (queue.MAX_ATTEMPTS, "error", None)
+    with pytest.raises(store.ConflictError):
+        stale.append(events.DeviceCleaned(()))
+    assert_rebuilds_identically()
+
+
+def test_only_jobs_that_depend_on_a_dead_process_lapse():
+    Host.objects.create(id="alive", expires_at=timezone.now() + timedelta(minutes=1))
+    Host.objects.create(id="dead", expires_at=PAST)
+    add(submitter="dead", pinned=False)
+    add(submitter="dead", pinned=False, host="alive")
+    add(submitter="alive")
+    add(submitter="dead")
+    add(submitter="alive", host="dead", pinned=False, kind="recording")
+    add(submitter="alive", host="dead", pinned=False, stop_requested=True)
+    queue.end_abandoned()
+    assert states() == ["waiting"] * 3 + ["interrupted"] * 3
+
+
+def test_a_job_whose_devices_have_gone_fails_after_a_while():
+    add(), add(device="sim:api=30", stranded_at=PAST)
+    queue.end_stranded()
+    assert states() == ["waiting", "waiting"]
+    assert Job.objects.exclude(stranded_at=None).update(stranded_at=PAST) == 1
+    queue.end_stranded()
+    assert "No device can be api=30" in Session.objects.get(state="failed").reason
+
+
+def test_secrets_are_unreadable_without_the_sites_key(settings):
+    sealed = secrets.seal({"password": "hunter2"})
+    assert secrets.unseal(sealed) == {"password": "hunter2"}
+    settings.SECRET_KEY = "another"
+    assert secrets.unseal(sealed) == {}
