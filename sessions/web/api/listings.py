@@ -4,14 +4,13 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-import msgspec
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 from ninja.pagination import LimitOffsetPagination, paginate
 
-from devices import leases
-from sessions import farm, jobs
+from sessions import jobs
+from sessions.farm import inventory
 from sessions.models import CrashGroup, Session
 
 router = Router(tags=["listings"])
@@ -32,6 +31,8 @@ class Device(Schema):
     profile: dict[str, Any] | None
     problem: str | None
     holder: str | None
+    running: bool
+    host: str | None
 
 
 class SessionSummary(Schema):
@@ -71,18 +72,7 @@ class CrashGroupSummary(Schema):
 @router.get("/devices", response=list[Device])
 @paginate(Page)
 def list_devices(request: HttpRequest) -> list[dict[str, object]]:
-    holders = leases.holders()
-    return [
-        {
-            "name": device.name,
-            "provider": device.provider,
-            "model": device.model,
-            "profile": msgspec.to_builtins(device.profile),
-            "problem": device.problem or None,
-            "holder": holders.get(device.identity or ""),
-        }
-        for device in farm.catalogue().listings()
-    ]
+    return [offer.as_json() for offer in inventory.offers()]
 
 
 @router.get("/sessions", response=list[SessionSummary])
