@@ -32,7 +32,12 @@ class Server:
             self.address, "The adb server", timeout or link.SERVER_SECONDS
         ) as connection:
             connection.request(f"host:{request}")
-            return str(connection.read_string_block())
+            answer = str(connection.read_string_block())
+            if request.startswith("connect:"):
+                # adb relays this answer between two sockets. If both close at once, an adb from
+                # before mid-2023 uses one that it has freed, and dies. So let it hang up first.
+                connection.conn.recv(1)
+            return answer
 
     def is_running(self) -> bool:
         with suppress(DeviceError):

@@ -2,6 +2,9 @@
 
 import os
 import signal
+import sys
+import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +25,21 @@ class Bench:
 
     def device(self):
         return Device(self.server.link(self.serial, "phone"), placeholder(self.folder))
+
+    def reset_command(self):
+        """A program that wipes the phone, by way of a pipe that this process relays."""
+        os.mkfifo(pipe := self.folder / "reset")
+
+        def relay():
+            while pipe.read_bytes():
+                os.write(self.process.stdin.fileno(), b"restore\n")
+                pipe.write_bytes(self.process.stdout.readline())
+
+        threading.Thread(target=relay, daemon=True).start()
+        code = (
+            "import sys, pathlib; p = pathlib.Path(sys.argv[1]); p.write_text('x'); p.read_text()"
+        )
+        return [sys.executable, "-c", code, str(pipe)]
 
     @contextmanager
     def frozen_server(self):
@@ -44,3 +62,10 @@ def bench(folder, **spec):
         finally:
             process.kill()
             server.stop()
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.02)

@@ -11,8 +11,6 @@ from devices.adb import link
 from devices.adb.servers import Server
 from devices.catalogue import Catalogue
 from devices.errors import DeviceError
-from devices.providers.attached import Attached
-from devices.providers.simulated import placeholder
 from tests.support.phones import bench
 
 
@@ -37,19 +35,6 @@ def test_a_frozen_device_times_out(phone):
     phone.process.send_signal(signal.SIGSTOP)
     with pytest.raises(DeviceError, match=r"did not answer within 0\.3 seconds"):
         device.link.run("echo", timeout=0.3)
-
-
-def test_attached_devices_are_listed_and_an_offline_one_is_explained(phone, monkeypatch):
-    monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(phone.server.address[1]))
-    attached = Attached(placeholder(phone.folder))
-    assert [(d.name, d.profile) for d in attached.listings()] == [
-        (phone.serial, phone.device().profile)
-    ]
-    phone.process.kill()
-    while phone.server.states()[phone.serial] == "device":
-        time.sleep(0.05)
-    with pytest.raises(DeviceError, match="is offline"):
-        attached.check(phone.serial)
 
 
 def test_a_server_that_accepts_and_stays_silent_hides_no_other_device(tmp_path, monkeypatch):

@@ -15,16 +15,16 @@ from sessions.log.conditions import (
 )
 from sessions.recording.messages import Imposed
 from sessions.recording.recorder import recorder_of
-from tests.support.notes import PHONE, findings, recording, replay, titles
+from tests.support.notes import findings, recording, replay, titles
 from tests.support.people import person
 
 pytestmark = pytest.mark.usefixtures("farm")
 
 
-def test_conditions_are_steps_that_replay_and_are_undone(farm, client):
+def test_conditions_are_steps_that_replay_and_are_undone(attached, client):
     client.force_login(person("tester"))
     photo = SimpleUploadedFile("it's me; ok.png", b"pixels")
-    with recording() as hand:
+    with recording(attached.serial) as hand:
         hand.impose(Switch("airplane", True))
         hand.widget("Notes (offline)")
         hand.impose(Switch("wifi", False))
@@ -42,8 +42,10 @@ def test_conditions_are_steps_that_replay_and_are_undone(farm, client):
         hand.impose(KillProcess())
         hand.widget("Groceries")
     other = "sim:api=36,size=412x892,dpi=160"
-    replayed = replay(hand.session, other)
-    assert not findings(replayed)
+    assert_put_back(attached.device())
+    replayed, again = replay(hand.session, other, attached.serial)
+    assert not findings(replayed) and not findings(again)
+    assert_put_back(attached.device())
     steps = {step.title: step.record for step in replayed.steps.all()}
     assert steps["Tap “Export all”"].toasts == ["Exported 40 notes"]
     pushed = steps["Add the file Pictures/it's me; ok.png"]
@@ -55,15 +57,12 @@ def test_conditions_are_steps_that_replay_and_are_undone(farm, client):
         "MainActivity resumed",
     ]
     assert steps["Launch org.tapdeck.notes"].vitals.battery_percent == 87
-    for name in (PHONE, other):
-        with farm.catalogue().open(name) as device:
-            radios = [device.setting("global", name) for name in ("airplane_mode_on", "wifi_on")]
-            assert (radios, device.profile.dark, device.profile.font_scale) == (
-                ["0", "1"],
-                False,
-                1,
-            )
-            assert device.link.run("ls", "/sdcard/Pictures").status
+
+
+def assert_put_back(device):
+    radios = [device.setting("global", name) for name in ("airplane_mode_on", "wifi_on")]
+    assert (radios, device.profile.dark, device.profile.font_scale) == (["0", "1"], False, 1)
+    assert device.link.run("ls", "/sdcard/Pictures").status
 
 
 def test_what_a_device_cannot_do_is_explained_and_makes_no_step():

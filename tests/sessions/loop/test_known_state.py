@@ -1,0 +1,58 @@
+"""Each replay finds its device as the last one found it, and in the profile that it asks for."""
+
+import json
+
+import pytest
+
+from sessions.log.conditions import ScaleFont, Switch
+from sessions.loop.rig import Rig
+from tests.support.notes import PHONE, findings, recording, replay, verdicts
+
+
+def state_of(device):
+    """What the recording below changes, but for the app's data and permissions."""
+    asking = [("ls", "/sdcard"), ("settings", "get", "global", "wifi_on")]
+    return device.link.run_all(asking).text, device.read_profile()
+
+
+@pytest.mark.parametrize("kind", ["simulated", "attached", "reset"])
+def test_what_one_replay_leaves_is_gone_in_the_next(farm, attached, monkeypatch, kind):
+    declarations = {
+        "simulated": f'[simulated]\nphone = "{PHONE}"',
+        "attached": f'[attached.phone]\nserial = "{attached.serial}"',
+        "reset": f'[attached.phone]\naddress = "{attached.serial}"\n'
+        f"reset = {json.dumps(attached.reset_command())}",
+    }
+    farm.catalogue().file.write_text(declarations[kind])
+    # Without a way to restore the whole device, a session must name what its app leaves outside.
+    named = ["/sdcard/Notes"] if kind == "attached" else []
+    with recording("phone", external_paths=named) as hand:  # it signs in only if it has no data
+        hand.tap("More options")
+        hand.tap("Export all")
+        hand.tap("Allow")  # asked only while it lacks the permission
+        hand.impose(Switch("wifi", False))
+        hand.impose(Switch("dark", True))
+        hand.impose(ScaleFont(1.3))
+    states, send = [], Rig.send
+
+    def watched(rig, *arguments):
+        states.append(state_of(rig.device))
+        send(rig, *arguments)
+
+    monkeypatch.setattr(Rig, "send", watched)
+    for _ in range(2):
+        assert set(verdicts(replay(hand.session, "phone"))) == {"passed"}
+    first, second = states[: len(states) // 2], states[len(states) // 2 :]
+    assert first == second
+    assert "notes.txt" in first[-1][0] and "notes.txt" not in second[0][0]
+    assert (first[-1][1].dark, second[0][1].dark) == (True, False)
+
+
+@pytest.mark.parametrize("api", [23, 34])
+def test_a_recording_replays_on_a_reshaped_device(farm, api):
+    farm.catalogue().file.write_text(f'[simulated]\nother = "sim:api={api},size=720x1280,dpi=320"')
+    with recording(f"sim:api={api},size=412x892,dpi=160") as hand:
+        hand.tap("Groceries")
+    replayed = replay(hand.session, f"api={api},size=412x892,dpi=160")
+    assert not findings(replayed)
+    assert replayed.profile == hand.session.profile
