@@ -3,9 +3,7 @@
 import re
 import time
 from contextlib import AbstractContextManager
-from functools import cached_property
 
-import cv2
 import numpy as np
 
 from devices.adb.link import Link
@@ -18,7 +16,7 @@ from devices.control.channels import Channels
 from devices.control.fast.server_file import ServerFile
 from devices.control.interfaces import Image, InputChannel, Profile, ScreenChannel, Window
 from devices.control.logs import LogTail, following_log
-from devices.control.panel import Size, fitted, read_sizes
+from devices.control.panel import Projection, read_projection
 from devices.control.plain import Screencap
 from devices.errors import DeviceError
 
@@ -45,6 +43,7 @@ class Device:
         self.fingerprint = f"{serial}:{self.setting('secure', 'android_id')}"  # until it is reset
         self.identity = self.serial_number or self.fingerprint  # its provider may know better
         self.profile = self._profile(properties)
+        self.projection = self._projection()
         self.channels = Channels(link, self.api, scrcpy, self._keyboard_package)
         self._screen: ScreenChannel = Screencap(link, self.api)
         self.apps = Apps(link, self.api, _abis(properties), self.window)
@@ -58,7 +57,7 @@ class Device:
         if (image := self._screen.capture()) is None:
             width, height = self.window().geometry.size
             return np.zeros((height, width, 3), np.uint8)
-        return self._as_laid_out(image) if self.api < levels.OVERRIDDEN_SCREENSHOTS else image
+        return self.projection.screen_in(image) if self.projection else image
 
     def window(self) -> Window:
         sections = ["displays"]
@@ -112,21 +111,18 @@ class Device:
         """As it is now, whereas `profile` is as it was when opened or cleaned."""
         return self._profile(self._properties())
 
-    @cached_property
-    def _panel(self) -> Size | None:
-        return read_sizes(self.link)[0]
+    def note_reshaping(self, profile: Profile) -> None:
+        self.profile, self.projection = profile, self._projection()
 
-    def _as_laid_out(self, image: Image) -> Image:
-        """Under `wm size`, the picture is of the whole panel, with the screen scaled to fit."""
-        height, width = image.shape[:2]
-        size = self.profile.width, self.profile.height
-        if self._panel in (None, size) or self._panel not in ((width, height), (height, width)):
-            return image
-        size = size if self._panel == (width, height) else size[::-1]
-        left, top, right, bottom = fitted(size, (width, height))
-        return np.asarray(
-            cv2.resize(image[top:bottom, left:right], size, interpolation=cv2.INTER_AREA)
+    def _projection(self) -> Projection | None:
+        """Only where screenshots may be of the whole panel."""
+        if self.api > levels.OVERRIDDEN_SCREENSHOTS or not (found := read_projection(self.link)):
+            return None
+        # On the level that may do either, the picture's size must be able to tell which.
+        undecidable = (
+            self.api == levels.OVERRIDDEN_SCREENSHOTS and found.screen == found.panel[::-1]
         )
+        return None if undecidable else found
 
     def _properties(self) -> dict[str, str]:
         return dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", self.link.run("getprop").text, re.M))

@@ -8,16 +8,15 @@ from devices.adb.link import Link
 from devices.adb.process import RemoteProcess
 from devices.android.geometry import Rect
 from devices.android.getevent import Contact, EventReader, KeyPress, TouchPanel, parse_panels
-from devices.control.panel import Size, fitted, read_sizes
+from devices.control.panel import Projection, read_projection
 
 
 def touch_screens(link: Link) -> dict[str | None, TouchPanel]:
     panels = parse_panels(link.run("getevent", "-p").text)
     # Emulators and old drivers do not say that their panel is on the screen.
     panels = [p for p in panels if p.direct] or panels
-    physical, override = read_sizes(link)
-    if physical and override:
-        panels = [_narrowed(panel, fitted(override, physical), physical) for panel in panels]
+    if (projection := read_projection(link)) and projection.screen != projection.panel:
+        panels = [_narrowed(panel, projection) for panel in panels]
     return {panel.path: panel for panel in panels}
 
 
@@ -41,8 +40,9 @@ def watching_glass(
         process.stop()
 
 
-def _narrowed(panel: TouchPanel, lit: Rect, physical: Size) -> TouchPanel:
+def _narrowed(panel: TouchPanel, projection: Projection) -> TouchPanel:
     """To the part that a screen of another shape takes up."""
     (left, right), (top, bottom) = panel.x_range, panel.y_range
-    axes = Rect(0, 0, *physical).carry_area(lit, Rect(left, top, right + 1, bottom + 1))
+    whole = Rect(left, top, right + 1, bottom + 1)
+    axes = Rect(0, 0, *projection.panel).carry_area(projection.lit, whole)
     return replace(panel, x_range=(axes.left, axes.right - 1), y_range=(axes.top, axes.bottom - 1))

@@ -45,7 +45,7 @@ class Journal:
         with suppress(DeviceError):  # the journal stays for when the device is back
             for commands in reversed(self._undoing.values()):
                 self._device.link.run_all(commands)
-            self._device.profile = self._device.read_profile()
+            self._device.note_reshaping(self._device.read_profile())
             self._undoing.clear()
             self._path.unlink(missing_ok=True)
             self._profile_path.unlink(missing_ok=True)

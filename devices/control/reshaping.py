@@ -5,6 +5,7 @@ import time
 
 from msgspec.structs import replace
 
+from devices.android import levels
 from devices.control.conditions import EFFECT_SECONDS, POLL_SECONDS, Conditions
 from devices.control.device import Device
 from devices.control.interfaces import Profile
@@ -26,6 +27,8 @@ def reshape(
     if (wanted.width, wanted.height) != (was.width, was.height):
         _override(device, journal, "size", f"{wanted.width}x{wanted.height}")
         done.append(f"Set the screen to {wanted.width}×{wanted.height}")
+        if not _keep_screenshots_exact(device, journal, wanted):
+            done.append("Android rescales this screen, so its screenshots are slightly blurred")
     if wanted.density != was.density:
         _override(device, journal, "density", wanted.density)
         done.append(f"Set the density to {wanted.density} dpi")
@@ -39,7 +42,7 @@ def reshape(
         _set_locale(device, journal, package, wanted.locale)
         done.append(f"Set the locale of {package} to {wanted.locale}")
     _await_profile(device, replace(wanted, locale=was.locale))
-    device.profile = wanted
+    device.note_reshaping(wanted)
     return done
 
 
@@ -48,6 +51,17 @@ def _override(device: Device, journal: Journal, what: str, value: object) -> Non
     own = re.search(rf"Override {what}: (\w+)", device.link.run("wm", what).text)
     journal.remember(f"screen {what}", ("wm", what, own[1] if own else "reset"))
     device.link.run("wm", what, value)
+
+
+def _keep_screenshots_exact(device: Device, journal: Journal, wanted: Profile) -> bool:
+    """Whether they are. Those of the whole panel need the screen shown pixel for pixel."""
+    if (projection := device.projection) is None:
+        return True
+    fits = wanted.width <= projection.panel[0] and wanted.height <= projection.panel[1]
+    if device.api >= levels.WM_SCALING and fits != projection.unscaled:
+        journal.remember("screen scaling", ("wm", "scaling", "auto" if fits else "off"))
+        device.link.run("wm", "scaling", "off" if fits else "auto")
+    return fits and device.api >= levels.WM_SCALING
 
 
 def _set_locale(device: Device, journal: Journal, package: str, locale: str) -> None:

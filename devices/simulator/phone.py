@@ -239,9 +239,10 @@ class Phone:
     def projection(self) -> tuple[int, int, int, int]:
         """The left, top, width and height of the part of the panel that shows the screen."""
         (across, down), (width, height) = self.panel, self.display.size
-        if across * height < down * width:
+        scaled = self.settings.get(("global", "display_scaling_force")) != "1"
+        if scaled and across * height < down * width:
             width, height = across, height * across // width
-        else:
+        elif scaled:
             width, height = width * down // height, down
         return (across - width) // 2, (down - height) // 2, width, height
 

@@ -118,6 +118,9 @@ async def wm(call: Call) -> str | None:
             phone.dpi = phone.spec.dpi if dpi == "reset" else int(dpi)
             phone.changed()
             return None
+        case ["scaling", "auto" | "off" as mode] if phone.api >= 23:
+            phone.settings["global", "display_scaling_force"] = str(int(mode == "off"))
+            return None
         case [verb, "lock", "0" | "1" | "2" | "3" as turns] if verb == rotating and phone.api >= 29:
             phone.settings["system", "accelerometer_rotation"] = "0"
             phone.settings["system", "user_rotation"] = turns

@@ -63,8 +63,10 @@ def test_a_shape_that_does_not_take_is_an_error_and_is_undone(simulated, tmp_pat
     assert device.read_profile() == before
 
 
-@pytest.mark.parametrize(("api", "rotation"), [(19, 0), (26, 1), (34, 1)])
-def test_a_reshaped_device_looks_and_feels_like_one_made_so(simulated, tmp_path, api, rotation):
+@pytest.mark.parametrize(("api", "rotation", "blur"), [(22, 0, 2), (26, 1, 0), (34, 1, 0)])
+def test_a_reshaped_device_looks_and_feels_like_one_made_so(
+    simulated, tmp_path, api, rotation, blur
+):
     def field_touched(device, shape):
         with cleaned(device, NOTES, [], [], tmp_path, shape), device.channels.fast():
             device.apps.launch(NOTES, None)
@@ -76,16 +78,16 @@ def test_a_reshaped_device_looks_and_feels_like_one_made_so(simulated, tmp_path,
             assert settle(device, seen.window, time.monotonic()).window.keyboard
             return look(device).window.geometry, field.bounds, seen.image.astype(int)
 
-    *facts, image = field_touched(simulated(f"api={api}"), SQUAT)
+    *facts, image = field_touched(simulated(f"api={api},size=701x1000"), SQUAT)
     *native_facts, native = field_touched(simulated(f"api={api},size=600x800,dpi=200"), Shape())
     assert facts == native_facts
-    assert np.abs(image - native).mean() <= (2 if api < 28 else 0)  # resampled twice, or exact
+    assert np.abs(image - native).mean() <= blur
 
 
 def test_touches_on_the_glass_allow_for_the_black_bars(simulated, tmp_path):
     with cleaned(device := simulated("api=28"), NOTES, [], [], tmp_path, SQUAT):
         (panel,) = touch_screens(device.link).values()
-        # 600×800 is shown 412×549, from 171 pixels down.
+        # It is shown 412 by 549, from 171 pixels down.
         x, y = panel.place(Point(32768 // 4, 32768 * (171 + 55) // 892), device.window().geometry)
     assert (x, y) == pytest.approx((150, 80), abs=1)
 

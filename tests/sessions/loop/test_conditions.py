@@ -73,6 +73,7 @@ def test_what_a_device_cannot_do_is_explained_and_makes_no_step():
         SetPermission("android.permission.CAMERA", True): "has not requested",
     }
     with recording("sim:api=26,size=412x892,dpi=160", signed_in=False) as hand:
+        hand.widget("email")
         hand.send(*map(Imposed, impossible))
         notices = recorder_of(hand.session.id).notices
     assert all(map(str.__contains__, notices, impossible.values()))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sessions.log.conditions import ScaleFont, Switch
+from sessions.log.conditions import OpenLink, Switch
 from sessions.loop.rig import Rig
 from tests.support.notes import PHONE, findings, recording, replay, verdicts
 
@@ -26,13 +26,14 @@ def test_what_one_replay_leaves_is_gone_in_the_next(farm, attached, monkeypatch,
     farm.catalogue().file.write_text(declarations[kind])
     # Without a way to restore the whole device, a session must name what its app leaves outside.
     named = ["/sdcard/Notes"] if kind == "attached" else []
-    with recording("phone", external_paths=named) as hand:  # it signs in only if it has no data
+    with recording("phone", signed_in=False, external_paths=named) as hand:
+        hand.widget("email")  # asked only while the app has no data
+        hand.impose(OpenLink("notes://guest"))
         hand.tap("More options")
         hand.tap("Export all")
-        hand.tap("Allow")  # asked only while it lacks the permission
+        hand.tap("ALLOW")  # asked only while it lacks the permission
         hand.impose(Switch("wifi", False))
         hand.impose(Switch("dark", True))
-        hand.impose(ScaleFont(1.3))
     states, send = [], Rig.send
 
     def watched(rig, *arguments):
@@ -51,7 +52,8 @@ def test_what_one_replay_leaves_is_gone_in_the_next(farm, attached, monkeypatch,
 @pytest.mark.parametrize("api", [23, 34])
 def test_a_recording_replays_on_a_reshaped_device(farm, api):
     farm.catalogue().file.write_text(f'[simulated]\nother = "sim:api={api},size=720x1280,dpi=320"')
-    with recording(f"sim:api={api},size=412x892,dpi=160") as hand:
+    with recording(f"sim:api={api},size=412x892,dpi=160", signed_in=False) as hand:
+        hand.impose(OpenLink("notes://guest"))
         hand.tap("Groceries")
     replayed = replay(hand.session, f"api={api},size=412x892,dpi=160")
     assert not findings(replayed)
