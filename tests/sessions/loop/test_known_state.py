@@ -32,8 +32,8 @@ def test_what_one_replay_leaves_is_gone_in_the_next(farm, attached, monkeypatch,
         hand.tap("More options")
         hand.tap("Export all")
         hand.tap("ALLOW")  # asked only while it lacks the permission
-        hand.impose(Switch("wifi", False))
         hand.impose(Switch("dark", True))
+        hand.impose(Switch("wifi", False))
     states, send = [], Rig.send
 
     def watched(rig, *arguments):
