@@ -10,8 +10,10 @@ from devices.control.fast.server_file import ServerFile
 from devices.declarations import Declarations, read_declarations
 from devices.errors import BadInputError, DeviceError
 from devices.providers.attached import Attached
+from devices.providers.emulator.provider import Emulator
 from devices.providers.provider import Listing, Provider
 from devices.providers.simulated import Simulated
+from devices.providers.virtualbox.provider import VirtualBox
 
 
 class Catalogue:
@@ -22,6 +24,12 @@ class Catalogue:
         # By the name in their listings. The user's adb server is asked last, as it may be slow.
         self.providers: dict[str, Provider] = {
             "simulated": Simulated(home, self.pool, lambda: self.declarations().simulated),
+            "virtualbox": VirtualBox(
+                home, self.pool, self.scrcpy, lambda: self.declarations().virtualbox
+            ),
+            "emulator": Emulator(
+                home, self.pool, self.scrcpy, lambda: self.declarations().emulator
+            ),
         }
         if os.environ.get("TAPDECK_ATTACHED") != "0":
             self.providers["attached"] = Attached(self.scrcpy)

@@ -10,10 +10,15 @@ import msgspec
 from devices.adb.pool import DEVICES_PER_SERVER
 from devices.errors import BadInputError
 from devices.files import MEGABYTE, read_text
+from devices.providers.emulator.declaration import EmulatorDeclaration
+from devices.providers.virtual.declaration import Name
+from devices.providers.virtualbox.declaration import VirtualBoxDeclaration
 
 
 class Declarations(msgspec.Struct, forbid_unknown_fields=True):
     simulated: dict[str, str] = {}  # name → what `--on` would take
+    virtualbox: dict[Name, VirtualBoxDeclaration] = {}
+    emulator: dict[Name, EmulatorDeclaration] = {}
     matrices: dict[str, list[str]] = {}  # name → what several `--on` would take
     max_vms: Annotated[int, msgspec.Meta(ge=1)] = 2
     devices_per_adb_server: Annotated[int, msgspec.Meta(ge=1)] = DEVICES_PER_SERVER

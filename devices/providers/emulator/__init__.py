@@ -1,0 +1,1 @@
+"""AVDs of our own, made from the system images of the Android SDK."""

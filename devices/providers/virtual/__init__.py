@@ -1,0 +1,1 @@
+"""What VirtualBox and the emulator have in common: VMs that a snapshot makes clean."""

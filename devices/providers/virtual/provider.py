@@ -1,0 +1,235 @@
+"""Makes each declared VM, takes a golden snapshot of it, and goes back to that to clean it."""
+
+import hashlib
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Generic, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from devices.adb.pool import ServerPool
+from devices.android import levels
+from devices.control.device import Device
+from devices.control.fast.server_file import ServerFile
+from devices.errors import BadInputError, DeviceError
+from devices.providers.provider import Listing
+from devices.providers.virtual import golden
+from devices.providers.virtual.declaration import Declaration
+from devices.providers.virtual.host import comes_true, host_id
+from devices.providers.virtual.machine import Machine
+
+BOOT_SECONDS = 600.0
+RESTORE_SECONDS = 120.0
+HEALTH_SECONDS = 5.0
+RESHAPE_SECONDS = 10.0
+RETRY_SECONDS = 0.25
+
+Declared = TypeVar("Declared", bound=Declaration)
+
+
+class Status(NamedTuple):
+    running: bool = False
+    problem: str = ""
+
+
+class VirtualProvider(ABC, Generic[Declared]):
+    kind: str
+    model: str
+
+    def __init__(
+        self, pool: ServerPool, scrcpy: ServerFile, declared: Callable[[], Mapping[str, Declared]]
+    ) -> None:
+        self._pool = pool
+        self._scrcpy = scrcpy
+        self._declared = declared
+        self._lock = threading.Lock()
+        self._users: Counter[str] = Counter()  # by address
+
+    @abstractmethod
+    def _machine(self, name: str) -> Machine[Declared]: ...
+
+    @abstractmethod
+    def _survey(self, devices: Mapping[str, Declared]) -> dict[str, Status]:
+        """As cheap for a hundred as for one."""
+
+    @abstractmethod
+    def _created(self) -> dict[str, Status]:
+        """Every VM that was made for this home, declared or not."""
+
+    def listings(self) -> list[Listing]:
+        return self._listings(self._devices())
+
+    def listing(self, name: str) -> Listing | None:
+        declared = self._devices().get(name)
+        return self._listings({name: declared})[0] if declared else None
+
+    def leftovers(self) -> list[Listing]:
+        """Those that Tapdeck created, and that are no longer declared."""
+        devices, created = self._devices(), self._created()
+        return [self._listing(name, created[name]) for name in sorted(created.keys() - devices)]
+
+    def start(self, name: str) -> None:
+        try:
+            self._machine(name).address()
+        except DeviceError:
+            self.clean(name)  # it was stopped as if by its plug, so its disk cannot be trusted
+        else:
+            with self._booted(name, BOOT_SECONDS):
+                pass
+
+    def clean(self, name: str) -> list[str]:
+        if (declared := self._devices().get(name)) is None:
+            raise BadInputError(f"{name} is no longer in the devices file.")
+        if problem := self._survey({name: declared})[name].problem:
+            raise DeviceError(problem)
+        machine = self._machine(name)
+        recipe = repr((name, replace(declared, count=1), machine.origin(declared), golden.SETTINGS))
+        snapshot = f"golden-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
+        done = []
+        machine.power_off()
+        if machine.has(snapshot):
+            try:
+                return self._restore(name, declared, snapshot)
+            except DeviceError as error:
+                done.append(f"Gave up the old snapshot: {str(error).rstrip('.')}")
+        try:
+            self._make(name, declared, snapshot)
+            done.append("Made the VM and its golden snapshot")
+            return done + self._restore(name, declared, snapshot)
+        except DeviceError:
+            with suppress(DeviceError):
+                machine.power_off()  # or it would use up one of the host's places
+            raise
+
+    def stop(self, name: str) -> None:
+        self._machine(name).power_off()
+
+    def remove(self, name: str) -> None:
+        """With its disks and snapshots."""
+        if name not in self._created():
+            raise BadInputError(f"Tapdeck has created no VM “{name}”, and deletes only its own.")
+        self.stop(name)
+        self._machine(name).delete()
+
+    def health(self, name: str) -> str:
+        def probe() -> None:
+            with self.open(name):
+                pass
+
+        prober = ThreadPoolExecutor(1)  # adb is far more patient with a hung VM than we are
+        try:
+            prober.submit(probe).result(HEALTH_SECONDS)
+        except DeviceError as error:
+            return str(error)
+        except TimeoutError:
+            return f"{name} did not answer within {HEALTH_SECONDS:g} seconds."
+        finally:
+            prober.shutdown(wait=False)
+        return ""
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[Device]:
+        """Connected only meanwhile: an emulator talks to one adb server at a time."""
+        address = self._machine(name).address()
+        with self._lock:
+            self._users[address] += 1
+        try:
+            yield Device(self._pool.link(address, name), self._scrcpy)
+        finally:
+            with self._lock:
+                self._users[address] -= 1
+                if is_last := not self._users[address]:
+                    del self._users[address]
+            if is_last:
+                self._pool.release(address)
+
+    def close(self) -> None:
+        """VMs outlive the process, for the next one to use."""
+
+    def _devices(self) -> dict[str, Declared]:
+        return {
+            f"{name}-{number}": declared
+            for name, declared in self._declared().items()
+            for number in range(1, declared.count + 1)
+        }
+
+    def _listings(self, devices: Mapping[str, Declared]) -> list[Listing]:
+        try:
+            statuses = self._survey(devices) if devices else {}
+        except DeviceError as error:
+            statuses = dict.fromkeys(devices, Status(problem=str(error)))
+        return [
+            replace(self._listing(name, statuses[name]), profile=declared.profile)
+            for name, declared in devices.items()
+        ]
+
+    def _listing(self, name: str, status: Status) -> Listing:
+        return Listing(
+            name,
+            self.kind,
+            self.model,
+            problem=status.problem,
+            identity=f"{host_id()}:{self.kind}:{name}",
+            running=status.running,
+            is_vm=True,
+            shared=True,
+        )
+
+    def _make(self, name: str, declared: Declared, snapshot: str) -> None:
+        machine = self._machine(name)
+        machine.power_off()
+        machine.delete()
+        machine.create(declared)
+        machine.boot(declared)
+        with self._booted(name, BOOT_SECONDS) as device:
+            golden.configure(device, declared)
+            if needs_reboot := device.api < levels.LIVE_ANIMATION_SCALES:
+                golden.flush(device)
+        if needs_reboot:
+            machine.power_off()
+            machine.boot(declared)
+        with self._booted(name, BOOT_SECONDS) as device:
+            golden.wake(device)
+            _await_screen(device, declared)
+            golden.seal(device, snapshot)
+        machine.save(snapshot)
+        machine.power_off()
+
+    def _restore(self, name: str, declared: Declared, snapshot: str) -> list[str]:
+        self._machine(name).restore(declared, snapshot)
+        with self._booted(name, RESTORE_SECONDS) as device:
+            if not golden.is_sealed(device, snapshot):
+                raise DeviceError(f"{name} started without loading its snapshot.")
+            golden.set_clock(device)
+        return ["Restored the golden snapshot"]
+
+    @contextmanager
+    def _booted(self, name: str, seconds: float) -> Iterator[Device]:
+        deadline = time.monotonic() + seconds
+        with ExitStack() as stack:
+            while True:
+                try:
+                    device = stack.enter_context(self.open(name))
+                    break
+                except DeviceError as error:
+                    self._machine(name).address()  # there is no waiting for one that has died
+                    if time.monotonic() > deadline:
+                        late = f"Android did not start on {name} within {seconds:g} seconds."
+                        raise DeviceError(f"{late} {error}") from error
+                time.sleep(RETRY_SECONDS)
+            yield device
+
+
+def _await_screen(device: Device, declared: Declaration) -> None:
+    def screen() -> str:
+        profile = device.read_profile()
+        return f"{profile.width}x{profile.height} at {profile.density} dpi"
+
+    wanted = "{}x{} at {} dpi".format(*declared.sides, declared.dpi)
+    if not comes_true(lambda: screen() == wanted, RESHAPE_SECONDS):
+        raise DeviceError(f"{device.name} is declared as {wanted}, but stays {screen()}.")

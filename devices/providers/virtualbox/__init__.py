@@ -1,0 +1,1 @@
+"""Linked clones of an android-x86 VM."""
