@@ -1,6 +1,7 @@
 """adb servers: the user's own, which we never stop, and private ones for devices that we start."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -31,7 +32,12 @@ class Server:
             self.address, "The adb server", timeout or link.SERVER_SECONDS
         ) as connection:
             connection.request(f"host:{request}")
-            return str(connection.read_string_block())
+            answer = str(connection.read_string_block())
+            if request.startswith("connect:"):
+                # adb relays this answer between two sockets. If both close at once, an adb from
+                # before mid-2023 uses one that it has freed, and dies. So let it hang up first.
+                connection.conn.recv(1)
+            return answer
 
     def is_running(self) -> bool:
         with suppress(DeviceError):
@@ -42,6 +48,10 @@ class Server:
         """Each serial's state: `device` when it can be used."""
         rows = (line.partition("\t") for line in self.ask("devices").splitlines())
         return {serial: state for serial, _, state in rows}
+
+    def connections(self) -> dict[str, str]:
+        """Each serial's transport id, which is new each time that it is plugged in."""
+        return dict(re.findall(r"^(\S+) .*transport_id:(\d+)", self.ask("devices-l"), re.M))
 
     def link(self, serial: str, name: str) -> Link:
         return Link(lambda: self.address, serial, name)
@@ -143,8 +153,8 @@ class PrivateServer(Server):
 
 def users_keys() -> str:
     """As ADB_VENDOR_KEYS lists them. adb finds the user's own through HOME, which we change."""
-    own = os.path.expanduser("~/.android/adbkey")
-    listed = [own if os.path.isfile(own) else "", os.environ.get("ADB_VENDOR_KEYS")]
+    own = Path.home() / ".android" / "adbkey"
+    listed = [str(own) if own.is_file() else "", os.environ.get("ADB_VENDOR_KEYS")]
     return os.pathsep.join(filter(None, listed))
 
 

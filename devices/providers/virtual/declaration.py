@@ -1,7 +1,8 @@
 """What the devices file says of any kind of VM."""
 
 import re
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -31,3 +32,15 @@ class Declaration(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True)
     @property
     def profile(self) -> Profile:
         return Profile(self.api, *self.sides, self.dpi, "en-US")
+
+
+Declared = TypeVar("Declared", bound=Declaration)
+
+
+def numbered(tables: Mapping[str, Declared]) -> dict[str, Declared]:
+    """By device. Even a lone one has a number, so that raising the count keeps its VM."""
+    return {
+        f"{name}-{number}": declared
+        for name, declared in tables.items()
+        for number in range(1, declared.count + 1)
+    }

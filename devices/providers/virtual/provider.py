@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,7 +19,7 @@ from devices.control.fast.server_file import ServerFile
 from devices.errors import BadInputError, DeviceError
 from devices.providers.provider import Listing
 from devices.providers.virtual import golden
-from devices.providers.virtual.declaration import Declaration
+from devices.providers.virtual.declaration import Declaration, Declared, numbered
 from devices.providers.virtual.host import comes_true, host_id
 from devices.providers.virtual.machine import Machine
 
@@ -28,8 +28,6 @@ RESTORE_SECONDS = 120.0
 HEALTH_SECONDS = 5.0
 RESHAPE_SECONDS = 10.0
 RETRY_SECONDS = 0.25
-
-Declared = TypeVar("Declared", bound=Declaration)
 
 
 class Status(NamedTuple):
@@ -152,11 +150,7 @@ class VirtualProvider(ABC, Generic[Declared]):
         """VMs outlive the process, for the next one to use."""
 
     def _devices(self) -> dict[str, Declared]:
-        return {
-            f"{name}-{number}": declared
-            for name, declared in self._declared().items()
-            for number in range(1, declared.count + 1)
-        }
+        return numbered(self._declared())
 
     def _listings(self, devices: Mapping[str, Declared]) -> list[Listing]:
         try:

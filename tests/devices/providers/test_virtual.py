@@ -162,6 +162,7 @@ def test_a_vm_that_was_never_started_cannot_be_opened(tools, providers, kind):
         ("[emulator.a]\napi = 30\ncount = 100000", "count"),
         ("[emulator.a]\napi = 30\ndensity = 160", "density"),
         ('[emulator."../a"]\napi = 30', "key"),
+        ('[emulator.a]\napi = 30\n[virtualbox.a]\napi = 28\ntemplate = "t"', "named “a-1”"),
     ],
 )
 def test_a_bad_declaration_is_refused_by_its_cause(tmp_path, table, cause):
