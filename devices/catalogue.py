@@ -10,8 +10,10 @@ from devices.control.journal import FOLDER
 from devices.declarations import Declarations, read_declarations
 from devices.errors import BadInputError, DeviceError
 from devices.providers.attached import Attached
+from devices.providers.emulator.provider import Emulator
 from devices.providers.provider import Listing, Provider
 from devices.providers.simulated import Simulated
+from devices.providers.virtualbox.provider import VirtualBox
 
 
 class Catalogue:
@@ -24,6 +26,12 @@ class Catalogue:
         self.providers: dict[str, Provider] = {
             "simulated": Simulated(
                 home, self.pool, lambda: dict(self.declarations().simulated_specs())
+            ),
+            "virtualbox": VirtualBox(
+                home, self.pool, self.scrcpy, lambda: self.declarations().virtualbox
+            ),
+            "emulator": Emulator(
+                home, self.pool, self.scrcpy, lambda: self.declarations().emulator
             ),
             "attached": Attached(
                 home, self.pool, self.scrcpy, lambda: self.declarations().attached
