@@ -14,6 +14,7 @@ from farmsite.commands.output import Exit
 COMMANDS = {
     "demo": "Record and replay a sample app on simulated devices, then open the results.",
     "serve": "Run the web application.",
+    "worker": "Run sessions on this machine's devices, for a farm.",
     "devices": "List the devices that Tapdeck can use, or set up the fast channels.",
     "doctor": "Try every capability on a device, and say how to mend what fails.",
     "sessions": "List recordings and replays.",

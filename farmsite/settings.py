@@ -10,6 +10,7 @@ from django.http.request import split_domain_port
 
 from farmsite import services
 from farmsite.address import public_address
+from farmsite.proxies import proxy_count
 from farmsite.home import prepare_home, secret_key
 
 PACKAGE = Path(__file__).resolve().parent
@@ -33,6 +34,15 @@ if TAPDECK_URL:
     ALLOWED_HOSTS.append(split_domain_port(urlsplit(TAPDECK_URL).netloc)[0])
 CSRF_TRUSTED_ORIGINS = [TAPDECK_URL] if TAPDECK_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = TAPDECK_URL.startswith("https:")
+
+TAPDECK_PROXIES = proxy_count()
+if TAPDECK_PROXIES and SESSION_COOKIE_SECURE:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(TAPDECK_URL).netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    # HSTS for subdomains, and preloading, would bind sites that are not ours.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -62,6 +72,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "farmsite.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
@@ -100,6 +111,25 @@ REDIS_URL = services.redis_url()
 TAPDECK_FARM = bool(REDIS_URL)
 if TAPDECK_FARM:
     services.check_farm(DATABASES["default"])
+    # Publishing stores nothing in Redis, which matters for the keystrokes of a password. There is
+    # no default layer, so that sockets with no need of Redis carry on without it.
+    CHANNEL_LAYERS = {
+        "tunnel": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {
+                "hosts": [
+                    {
+                        "address": REDIS_URL,
+                        "socket_connect_timeout": 2,
+                        "socket_timeout": 5,
+                        "health_check_interval": 10,
+                    }
+                ],
+                "prefix": "tapdeck:",
+                "symmetric_encryption_keys": [f"tunnel:{SECRET_KEY}"],
+            },
+        }
+    }
 
 STORAGES = {
     "default": services.blob_storage(TAPDECK_HOME),
@@ -127,6 +157,7 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 # Both together, so that one person's mistakes lock out neither their office nor a teammate.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "farmsite.proxies.client_address"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_WHITELIST_CALLABLE = "farmsite.accounts.backends.is_unguessable"
@@ -149,4 +180,6 @@ LOGGING = {
     "disable_existing_loggers": False,
     "handlers": {"stderr": {"class": "logging.StreamHandler", "level": "ERROR"}},
     "root": {"handlers": ["stderr"]},
+    # It would print a traceback every second while Redis is down. Celery says so in one line.
+    "loggers": {"channels_redis.pubsub": {"level": "CRITICAL"}},
 }

@@ -1,6 +1,8 @@
 """Brings Django up for a command. Imports it late, so that importing this costs nothing."""
 
 import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from devices.errors import TapdeckError
 
@@ -20,10 +22,24 @@ def migrate() -> None:
     from farmsite.home import setup_lock
 
     try:
-        with setup_lock(settings.TAPDECK_HOME):
+        with setup_lock(settings.TAPDECK_HOME), _alone_in_database():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     except DatabaseError as error:
-        raise TapdeckError(f"Cannot open the database: {error}.") from error
+        cause = str(error).partition("\n")[0]
+        raise TapdeckError(f"Cannot open the database: {cause}.") from error
+
+
+@contextmanager
+def _alone_in_database() -> Iterator[None]:
+    """Machines that start at once take turns to migrate."""
+    from django.db import connection
+
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with closing(connection), connection.cursor() as cursor:  # closing gives up the lock
+        cursor.execute("SELECT pg_advisory_lock(hashtext('tapdeck migrations'))")
+        yield
 
 
 def run_django_command(argv: list[str]) -> None:

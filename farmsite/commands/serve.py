@@ -1,5 +1,7 @@
 import argparse
 
+from django.conf import settings
+
 from farmsite import accounts, server
 from farmsite.commands.output import Exit
 
@@ -10,7 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> Exit:
     path = accounts.sign_in_path()
-    server.serve(options.host, options.port, lambda address: announce(address + path))
+    public = settings.TAPDECK_URL if settings.TAPDECK_PROXIES else ""
+    server.serve(options.host, options.port, lambda address: announce((public or address) + path))
     return Exit.FINE
 
 

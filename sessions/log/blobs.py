@@ -4,6 +4,8 @@ import hashlib
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,11 +22,19 @@ class MissingBlobError(TapdeckError):
     pass
 
 
+class BlobStoreError(TapdeckError):
+    """The store failed, which says nothing of what it holds."""
+
+
 class DurableStorage(FileSystemStorage):
     """A file appears whole or not at all, and is on disk before an event can name it."""
 
     def get_available_name(self, name: str, max_length: int | None = None) -> str:
         return name  # the same name means the same content
+
+    def check(self) -> None:
+        Path(self.location).mkdir(exist_ok=True)
+        tempfile.TemporaryFile(dir=self.location).close()
 
     def _save(self, name: str, content: "File[Any]") -> str:
         path = Path(self.path(name))
@@ -64,10 +74,11 @@ def put_file(path: Path) -> Digest:
 
 
 def open_blob(digest: Digest) -> IO[bytes]:
-    try:
-        return default_storage.open(_name(digest))
-    except FileNotFoundError as error:
-        raise MissingBlobError(f"The stored file {digest[:12]} is missing.") from error
+    with _plain_faults():
+        try:
+            return default_storage.open(_name(digest))
+        except FileNotFoundError as error:
+            raise MissingBlobError(f"The stored file {digest[:12]} is missing.") from error
 
 
 def get(digest: Digest) -> bytes:
@@ -77,17 +88,32 @@ def get(digest: Digest) -> bytes:
 
 def remove(digest: Digest) -> int:
     """Returns the bytes freed."""
-    size = default_storage.size(_name(digest)) if default_storage.exists(_name(digest)) else 0
-    default_storage.delete(_name(digest))
+    with _plain_faults():
+        size = default_storage.size(_name(digest)) if default_storage.exists(_name(digest)) else 0
+        default_storage.delete(_name(digest))
     return size
+
+
+def check() -> None:
+    with _plain_faults():
+        default_storage.check()  # type: ignore[attr-defined]
 
 
 def _store(digest: Digest, content: "File[Any]") -> Digest:
     if (doomed := DoomedBlob.objects.filter(digest=digest)).exists():  # a write would cost a sync
         doomed.delete()
-    if not default_storage.exists(_name(digest)):
-        default_storage.save(_name(digest), content)
+    with _plain_faults():
+        if not default_storage.exists(_name(digest)):
+            default_storage.save(_name(digest), content)
     return digest
+
+
+@contextmanager
+def _plain_faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BlobStoreError(f"The blob store failed: {error.strerror or error}.") from error
 
 
 def _name(digest: Digest) -> str:

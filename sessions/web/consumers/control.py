@@ -6,15 +6,17 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from channels.db import database_sync_to_async
 
 from devices.control.interfaces import Snapshot
 from devices.errors import BadInputError
+from sessions import jobs
+from sessions.models import Session
 from sessions.log.store import appended
-from sessions.recording.messages import LetGo, Message, Pointed
+from sessions.recording.messages import Finished, LetGo, Message, Pointed
 from sessions.recording.recorder import controlled_recorder, recorder_of
 from sessions.web import updates
-from sessions.web.consumers.base import SessionSocket
+from sessions.web.consumers.base import from_database
+from sessions.web.consumers.roaming import RoamingSocket
 
 
 class Follow(msgspec.Struct, tag="follow"):
@@ -26,20 +28,22 @@ class Follow(msgspec.Struct, tag="follow"):
 _decoder = msgspec.json.Decoder(Follow | Message)
 
 
-class ControlConsumer(SessionSocket):
+class ControlConsumer(RoamingSocket):
     poll_seconds = 0.5  # other processes append without a word to this one
     position = notices_told = 0
     snapshot: Snapshot | None = None
-    is_touching = False
+    fingers_down: frozenset[int] = frozenset()
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         try:
             if isinstance(message := _decoder.decode(text_data or ""), Follow):
                 self._follow(message.after)
-            elif self.may_test:
-                self._submit(message)
-            else:
+            elif not self.visitor.may_test:
                 raise BadInputError("Viewers can watch a device, but not control it.")
+            elif not recorder_of(self.stream):
+                await from_database(lambda: self._submit_without_device(message))
+            else:
+                self._submit(message)
         except msgspec.DecodeError as error:
             await self._tell({"type": "notice", "text": f"That input was refused: {error}."})
         except BadInputError as error:
@@ -47,7 +51,7 @@ class ControlConsumer(SessionSocket):
 
     async def send_news(self) -> None:
         await self._send_recorder_state()
-        if update := await database_sync_to_async(updates.progress)(self.stream, self.position):
+        if update := await from_database(lambda: updates.progress(self.stream, self.position)):
             self.position = update["position"]
             await self._tell(update)
 
@@ -55,7 +59,7 @@ class ControlConsumer(SessionSocket):
         appended.disconnect(self._hint)
         if recorder := recorder_of(self.stream):
             recorder.listeners.discard(self.wake)
-        if self.is_touching:
+        if self.fingers_down:
             with suppress(BadInputError):
                 self._submit(LetGo())
 
@@ -67,9 +71,21 @@ class ControlConsumer(SessionSocket):
         self.start()
 
     def _submit(self, message: Message) -> None:
-        controlled_recorder(self.stream, self.scope["user"].get_username()).submit(message)
+        controlled_recorder(self.stream, self.visitor.name).submit(message)
         if isinstance(message, Pointed):
-            self.is_touching = message.phase != "up"
+            self.fingers_down -= {message.finger}
+            if message.phase != "up":
+                self.fingers_down |= {message.finger}
+
+    def _submit_without_device(self, message: Message) -> None:
+        session = Session.objects.filter(id=self.stream, kind=Session.Kind.RECORDING).first()
+        if session is None or not session.is_live:
+            raise BadInputError("This session is not being recorded.")
+        if session.actor != self.visitor.name:
+            raise BadInputError(f"Only {session.actor} controls this recording.")
+        if not isinstance(message, Finished):
+            raise BadInputError("The device is not connected, so that was not sent.")
+        jobs.request_stop(self.stream)
 
     def _hint(self, stream: UUID, **_: Any) -> None:
         if stream == self.stream:
@@ -83,7 +99,7 @@ class ControlConsumer(SessionSocket):
             self.snapshot = snapshot
             await self._tell(updates.screen(snapshot))
         # A notice can name the characters of a password, so only the typist gets it.
-        is_typist = self.scope["user"].get_username() == recorder.actor
+        is_typist = self.visitor.name == recorder.actor
         while is_typist and self.notices_told < len(recorder.notices):
             await self._tell({"type": "notice", "text": recorder.notices[self.notices_told]})
             self.notices_told += 1

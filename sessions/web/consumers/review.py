@@ -3,12 +3,10 @@
 from typing import Any
 from uuid import UUID
 
-from channels.db import database_sync_to_async
-
 from sessions.log import streams
 from sessions.log.store import appended
 from sessions.models import Session, StoredEvent
-from sessions.web.consumers.base import SessionSocket
+from sessions.web.consumers.base import SessionSocket, from_database
 
 REPLAYS_WATCHED = 32
 
@@ -24,7 +22,7 @@ class ReviewConsumer(SessionSocket):
 
     async def send_news(self) -> None:
         # The first is sent too, since something may have come after the page was made.
-        if (revision := await database_sync_to_async(self._revision)()) != self.revision:
+        if (revision := await from_database(self._revision)) != self.revision:
             self.revision = revision
             await self.send(str(revision))
 

@@ -8,7 +8,7 @@ import msgspec
 
 from sessions.loop.feed import Feed, Still, feed_of
 from sessions.loop.viewer import Viewer
-from sessions.web.consumers.base import SessionSocket
+from sessions.web.consumers.roaming import RoamingSocket
 
 
 class Watch(msgspec.Struct, tag="watch"):
@@ -59,7 +59,7 @@ class Audience:
                 news.set()
 
 
-class ScreenConsumer(SessionSocket):
+class ScreenConsumer(RoamingSocket):
     poll_seconds = 0.25  # for the feed to begin, or to take a request for a key frame
     decodes = False
     viewer: Viewer | None = None
@@ -85,3 +85,4 @@ class ScreenConsumer(SessionSocket):
     def leave(self) -> None:
         if self.viewer:
             self.audience.leave(self.viewer)
+            self.viewer = None

@@ -6,9 +6,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from devices.errors import BadInputError, TapdeckError
 from sessions import farm, jobs
-from sessions.models import Session
-from sessions.recording.messages import Imposed
-from sessions.recording.recorder import controlled_recorder
+from sessions.models import Job, Session
+from sessions.recording import remote
 from sessions.web.access import testers_only
 from sessions.web.forms import PushForm, RecordingForm
 
@@ -53,10 +52,18 @@ def recorder(request: HttpRequest, session_id: UUID) -> HttpResponse:
 def push_file(request: HttpRequest, session_id: UUID) -> HttpResponse:
     form = PushForm(files=request.FILES)
     try:
-        recorder = controlled_recorder(session_id, request.user.get_username())
+        host, actor = _host_of(session_id), request.user.get_username()
+        remote.check_control.ask(host, session_id, actor)  # before anything is stored
         if not form.is_valid():
             raise BadInputError(str(form.errors["file"][0]))
-        recorder.submit(Imposed(form.stored()))
-    except BadInputError as error:
-        return HttpResponse(str(error), "text/plain; charset=utf-8", status=400)
+        remote.push.ask(host, session_id, actor, form.stored())
+    except TapdeckError as error:
+        status = 400 if isinstance(error, BadInputError) else 503
+        return HttpResponse(str(error), "text/plain; charset=utf-8", status=status)
     return HttpResponse(status=204)
+
+
+def _host_of(stream: UUID) -> str:
+    if job := Job.objects.filter(stream=stream).exclude(host="").first():
+        return job.host
+    raise BadInputError("This session is not being recorded now.")

@@ -1,0 +1,49 @@
+import argparse
+import asyncio
+import signal
+from importlib import import_module
+
+from django.conf import settings
+
+from devices.errors import BadInputError
+from farmsite import health
+from farmsite.commands.output import Exit, progress
+from sessions.farm import dispatcher, hosts
+from sessions.web.consumers import switchboard
+
+MODULES_WITH_CALLS = ("sessions.farm.errands", "sessions.recording.remote")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(options: argparse.Namespace) -> Exit:
+    if not settings.TAPDECK_FARM:
+        raise BadInputError(
+            "A worker belongs to a farm, and REDIS_URL is not set. "
+            "On one machine, `tapdeck serve` runs sessions itself."
+        )
+    from sessions.farm import broker
+
+    for check in health.checks().values():
+        check()
+    for module in MODULES_WITH_CALLS:
+        import_module(module)
+    broker.answer_calls(hosts.THIS)
+    asyncio.run(_work())
+    return Exit.FINE
+
+
+async def _work() -> None:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    answering = await switchboard.listen()
+    await asyncio.to_thread(dispatcher.start)
+    print(f"Worker {hosts.THIS} is taking jobs; Ctrl+C stops it.", flush=True)
+    await stopping.wait()
+    progress("Stopping: putting devices back in order…")
+    await asyncio.to_thread(dispatcher.stop)
+    answering.cancel()
+    await asyncio.wait([answering])

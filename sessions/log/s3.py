@@ -1,0 +1,85 @@
+"""Blobs in an S3 bucket. Credentials, region and endpoint are found as any AWS client finds them."""
+
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import Any
+
+from boto3.exceptions import Boto3Error
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from django.core.files import File
+from storages.backends.s3 import S3Storage
+
+from devices.files import MEGABYTE
+from sessions.log.blobs import BlobStoreError
+
+IN_MEMORY_BYTES = 8 * MEGABYTE  # a larger blob is fetched into a temporary file
+
+
+class BucketStorage(S3Storage):  # type: ignore[misc]
+    client_config = Config(
+        connect_timeout=3,
+        read_timeout=20,
+        retries={"mode": "standard", "total_max_attempts": 3},
+        max_pool_connections=64,
+    )
+    _shared: Any = None
+    _first_use = threading.Lock()
+
+    @property
+    def connection(self) -> Any:
+        """One client, which is thread-safe. One for each thread would be one for each request."""
+        with self._first_use:
+            self._shared = self._shared or super().connection
+        return self._shared
+
+    def check(self) -> None:
+        with self._plain_faults():
+            self.connection.meta.client.list_objects_v2(
+                Bucket=self.bucket_name, Prefix=self.location, MaxKeys=1
+            )
+
+    def exists(self, name: str) -> bool:
+        with self._plain_faults():
+            return bool(super().exists(name))
+
+    def size(self, name: str) -> int:
+        with self._plain_faults():
+            return int(super().size(name))
+
+    def delete(self, name: str) -> None:
+        with self._plain_faults():
+            super().delete(name)
+
+    def _save(self, name: str, content: "File[Any]") -> str:
+        with self._plain_faults():
+            return str(super()._save(name, content))
+
+    def _open(self, name: str, mode: str = "rb") -> "File[Any]":
+        """Fetches it at once and in one request, so that reading it cannot fail later."""
+        with self._plain_faults():
+            body = self.bucket.Object(self._normalize_name(name)).get()["Body"]
+            copy = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+            shutil.copyfileobj(body, copy)
+        copy.seek(0)
+        return File(copy, name)
+
+    @contextmanager
+    def _plain_faults(self) -> Iterator[None]:
+        bucket = f"The bucket {self.bucket_name}"
+        try:
+            yield
+        except ClientError as error:
+            answer = error.response.get("Error", {})
+            if answer.get("Code") == "NoSuchKey":
+                raise FileNotFoundError from error
+            cause = str(answer.get("Message") or answer.get("Code")).rstrip(".")
+            raise BlobStoreError(f"{bucket} cannot be used: {cause}.") from error
+        except NoCredentialsError as error:
+            advice = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            raise BlobStoreError(f"{bucket} needs credentials. {advice}") from error
+        except (BotoCoreError, Boto3Error, ValueError) as error:  # the last for a bad endpoint
+            raise BlobStoreError(f"{bucket} cannot be reached: {error}.") from error

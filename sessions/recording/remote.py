@@ -1,0 +1,18 @@
+"""What a view may ask of a recorder, in whichever process that is."""
+
+from uuid import UUID
+
+from sessions.farm.calls import on_host
+from sessions.log.conditions import PushFile
+from sessions.recording.messages import Imposed
+from sessions.recording.recorder import controlled_recorder
+
+
+@on_host
+def check_control(stream: UUID, actor: str) -> None:
+    controlled_recorder(stream, actor)
+
+
+@on_host
+def push(stream: UUID, actor: str, file: PushFile) -> None:
+    controlled_recorder(stream, actor).submit(Imposed(file))

@@ -1,0 +1,235 @@
+"""A private farm on loopback, of which any part can be killed and started again."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import boto3
+import psycopg
+import pytest
+
+from tests.support.home import MANAGE, Home
+
+# With these set, boto has no reason to look for credentials anywhere else.
+AWS = {
+    "AWS_ACCESS_KEY_ID": "test",
+    "AWS_SECRET_ACCESS_KEY": "test",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.05)
+    return result
+
+
+def program(name, package):
+    folders = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+    if path := shutil.which(name, path=os.pathsep.join([*folders, os.environ["PATH"]])):
+        return path
+    return pytest.skip(f"Install {name}, for example with `apt install {package}`.")
+
+
+class Part:
+    """A process, whose output of every run is kept in `log`."""
+
+    stop_signal = signal.SIGTERM
+
+    def __init__(self, log, command, **options):
+        self.log, self.command, self.options = Path(log), [*map(str, command)], options
+        self.process = None
+
+    def start(self, *, wait=True):
+        with self.log.open("ab") as log:
+            self._logged = log.tell()
+            self.process = subprocess.Popen(
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
+            )
+        return self.wait() if wait else self
+
+    def wait(self):
+        eventually(lambda: self.process.poll() is not None or self.is_ready(), 120)
+        assert self.process.poll() is None, self.output
+        return self
+
+    def is_ready(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    @property
+    def output(self):
+        """Since it last started."""
+        return self.log.read_bytes()[self._logged :].decode(errors="replace")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """Returns its exit status."""
+        self.process.send_signal(self.stop_signal)
+        try:
+            return self.process.wait(60)
+        finally:
+            self.process.kill()
+
+
+class Postgres(Part):
+    stop_signal = signal.SIGINT  # SIGTERM would wait for every client to leave
+
+    def __init__(self, log, folder, *settings):
+        self.port = free_port()
+        owner = {"user": "postgres", "cwd": folder} if os.geteuid() == 0 else {}  # it refuses root
+        initdb = [program("initdb", "postgresql"), "-NU", "tapdeck", "-A", "trust", "-E", "UTF8"]
+        if owner:
+            shutil.chown(folder, "postgres")
+        subprocess.run([*initdb, folder], check=True, capture_output=True, **owner)
+        settings = ("listen_addresses=127.0.0.1", "unix_socket_directories=", *settings)
+        command = [program("postgres", "postgresql"), "-D", folder, "-p", self.port]
+        super().__init__(log, [*command, *(f"--{setting}" for setting in settings)], **owner)
+
+    def url(self, database="postgres"):
+        return f"postgres://tapdeck@127.0.0.1:{self.port}/{database}"
+
+    def is_ready(self):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
+            return True
+
+    def create(self, database):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {database}")
+        return self.url(database)
+
+    def kill(self):
+        self.process.send_signal(signal.SIGQUIT)  # a crash that takes its children with it
+        self.process.wait()
+
+
+class Redis(Part):
+    def __init__(self, log):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        command = [program("redis-server", "redis-server"), "--bind", "127.0.0.1", "--save", ""]
+        super().__init__(log, [*command, "--port", self.port], cwd=Path(log).parent)
+
+
+class S3(Part):
+    """It keeps its objects in memory, so they go when it does."""
+
+    def __init__(self, log):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = AWS | {"AWS_ENDPOINT_URL": self.url}
+        command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", self.port]
+        super().__init__(log, command, env=os.environ | AWS)
+
+    def bucket(self, name):
+        session = boto3.Session("test", "test", region_name="us-east-1")
+        return session.resource("s3", endpoint_url=self.url).Bucket(name)
+
+
+class Web(Part):
+    def __init__(self, home):
+        self.home, self.port = home, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        command = [*MANAGE, "serve", "--port", self.port]
+        super().__init__(home.path / "output.log", command, env=home.env)
+
+    def is_ready(self):
+        return "Sign in with this link" in self.output and super().is_ready()
+
+    @property
+    def link(self):
+        return next(word for word in self.output.split() if "/sign-in/" in word)
+
+
+class Worker(Part):
+    def __init__(self, home):
+        self.home = home
+        super().__init__(home.path / "output.log", [*MANAGE, "worker"], env=home.env)
+
+    def is_ready(self):
+        return "is taking jobs" in self.output
+
+    @property
+    def host(self):
+        return self.output.partition("Worker ")[2].split()[0]
+
+
+class Farm:
+    """PostgreSQL, Redis, and blobs in S3 or a folder. Web processes and workers come on request."""
+
+    def __init__(self, path, stack, s3, postgres_settings):
+        self.path, self._stack = path, stack
+        # PostgreSQL's own user could not enter pytest's folders.
+        data = stack.enter_context(tempfile.TemporaryDirectory(prefix="tapdeck-postgres-"))
+        self.s3 = self._run(S3(path / "s3.log"), wait=False) if s3 else None
+        self.redis = self._run(Redis(path / "redis.log"))
+        self.postgres = self._run(Postgres(path / "postgres.log", data, *postgres_settings))
+        self.env = {
+            "DATABASE_URL": self.postgres.create("tapdeck"),
+            "REDIS_URL": self.redis.url,
+            "TAPDECK_BLOBS": str(path / "blobs"),
+            "TAPDECK_SIGNING_KEY": secrets.token_hex(32),
+        }
+        if self.s3:
+            self.s3.wait().bucket("tapdeck").create()
+            self.env |= self.s3.env | {"TAPDECK_BLOBS": "s3://tapdeck/blobs"}
+
+    def home(self, name="client"):
+        """A machine of the farm, on which to run commands."""
+        home = Home(self.path / name)
+        home.env |= self.env
+        return home
+
+    def web(self, name="web", *, wait=True):
+        return self._run(Web(self.home(name)), wait)
+
+    def worker(self, name, devices, *, wait=True):
+        """`devices` gives simulated devices by name, or is the text of a devices file."""
+        home = self.home(name)
+        if isinstance(devices, str):
+            (home.path / "devices.toml").write_text(devices)
+        else:
+            home.declare(**devices)
+        return self._run(Worker(home), wait)
+
+    def query(self, sql, *parameters):
+        with psycopg.connect(self.env["DATABASE_URL"]) as connection:
+            return connection.execute(sql, parameters or None).fetchall()
+
+    def token(self):
+        """The owner's, for the API and /metrics."""
+        return self.home().python(
+            "import json; from farmsite import accounts; accounts.sign_in_path();"
+            "owner = User.objects.get(username=accounts.OWNER);"
+            "print(json.dumps(Token(owner=owner, name='rig').issue()))"
+        )
+
+    def _run(self, part, wait=True):
+        part.start(wait=False)
+        self._stack.callback(part.stop)
+        return part.wait() if wait else part
+
+
+@contextmanager
+def running_farm(path, *, s3=False, postgres_settings=()):
+    with ExitStack() as stack:
+        yield Farm(Path(path), stack, s3, postgres_settings)
