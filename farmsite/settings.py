@@ -10,8 +10,8 @@ from django.http.request import split_domain_port
 
 from farmsite import services
 from farmsite.address import public_address
-from farmsite.proxies import proxy_count
 from farmsite.home import prepare_home, secret_key
+from farmsite.proxies import proxy_count
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside this package; a checkout has them beside it.

@@ -1,4 +1,4 @@
-"""Blobs in an S3 bucket. Credentials, region and endpoint are found as any AWS client finds them."""
+"""Blobs in an S3 bucket. Credentials, region and endpoint come from the usual AWS variables."""
 
 import shutil
 import threading

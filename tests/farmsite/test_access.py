@@ -28,7 +28,7 @@ from tests.support.staged import APP, changed, crash, screen, staged
 RANKS = STRANGER, VIEWER, TESTER, ADMIN = "stranger", "viewer", "tester", "admin"
 GET, POST, BOTH = ("GET",), ("POST",), ("GET", "POST")
 
-# Route → its methods, and the least that one must be.
+# Route → its methods, and the least that one must be. /health is a middleware, open to all.
 TABLE = {
     "sign-in": (BOTH, STRANGER),
     "sign-in-link": (GET, STRANGER),
@@ -77,6 +77,7 @@ TABLE = {
     "minimize": (BOTH, TESTER),
     "import": (BOTH, TESTER),
     "delete": (BOTH, ADMIN),
+    "metrics": (GET, VIEWER),
     "api:openapi-json": (BOTH, STRANGER),
     "api:list_devices": (GET, VIEWER),
     "api:list_sessions": (GET, VIEWER),
@@ -97,6 +98,7 @@ SOCKETS = {
     "ws/sessions/<uuid:session_id>/review/": VIEWER,
     "": None,
 }
+BY_TOKEN = ("api", "metrics")
 MARKUP = "<script>alert(1)</script>"
 
 
@@ -166,7 +168,7 @@ def status(site, rank, method, name, **values):
         if rank != STRANGER:
             token = Token(owner=(user := person(rank)), name="ci")
             headers["Authorization"] = f"Bearer {token.issue()}"
-            client = client if name.startswith("api") else browser_of(user)
+            client = client if name.startswith(BY_TOKEN) else browser_of(user)
             values["token_id"] = token.id
         body = f"thread={site.thread}" if name == "resolve" else ""
         response = client.generic(
@@ -228,7 +230,7 @@ def test_every_post_needs_a_csrf_token_and_the_api_ignores_cookies(site, admin_u
     client = Client(enforce_csrf_checks=True)
     client.force_login(admin_user)
     for name, (methods, least) in TABLE.items():
-        if name.startswith("api:") and least != STRANGER:
+        if name.startswith(("api:", "metrics")) and least != STRANGER:
             assert client.generic(methods[0], site.url(name)).status_code == 401, name
         elif "POST" in methods and not name.startswith("api"):
             assert client.post(site.url(name)).status_code == 403, name
@@ -236,7 +238,7 @@ def test_every_post_needs_a_csrf_token_and_the_api_ignores_cookies(site, admin_u
 
 def test_text_stays_text_under_a_strict_policy(site, admin_client):
     pages = [name for name, (methods, _) in TABLE.items() if "GET" in methods]
-    urls = [site.url(name) for name in pages if not name.startswith(("api", "blob", "export"))]
+    urls = [site.url(name) for name in pages if not name.startswith((*BY_TOKEN, "blob", "export"))]
     urls += [site.url("exports"), *(f"{site.url('step')}?tab={tab}" for tab in TABS)]
     urls += [f"/inbox/?tray={tray}" for tray in ("crashes", "threads")]
     escaped = 0

@@ -52,7 +52,9 @@ class SessionSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         self.news = asyncio.Event()
 
     @classmethod
-    def for_tunnel(cls, stream: UUID, visitor: Visitor, send: Callable[..., Awaitable[None]]) -> Self:
+    def for_tunnel(
+        cls, stream: UUID, visitor: Visitor, send: Callable[..., Awaitable[None]]
+    ) -> Self:
         """In a worker. The web process has let the visitor in, and keeps checking."""
         consumer = cls()
         consumer.stream, consumer.visitor, consumer.base_send = stream, visitor, send
@@ -70,6 +72,7 @@ class SessionSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         if visitor := await from_database(self._visitor):
             self.visitor, self.admitted = visitor, True
             await self.prepare()
+        if self.admitted:
             await self.accept()
             self._guard = asyncio.create_task(self._keep_checking())
         else:

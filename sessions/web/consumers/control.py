@@ -10,8 +10,8 @@ import msgspec
 from devices.control.interfaces import Snapshot
 from devices.errors import BadInputError
 from sessions import jobs
-from sessions.models import Session
 from sessions.log.store import appended
+from sessions.models import Session
 from sessions.recording.messages import Finished, LetGo, Message, Pointed
 from sessions.recording.recorder import controlled_recorder, recorder_of
 from sessions.web import updates
@@ -29,6 +29,7 @@ _decoder = msgspec.json.Decoder(Follow | Message)
 
 
 class ControlConsumer(RoamingSocket):
+    greeting_type = "follow"
     poll_seconds = 0.5  # other processes append without a word to this one
     position = notices_told = 0
     snapshot: Snapshot | None = None

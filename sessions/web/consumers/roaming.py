@@ -3,23 +3,30 @@
 import asyncio
 from contextlib import suppress
 
+import msgspec
 from django.conf import settings
 from django.db import Error as AnyDatabaseError
 
+from sessions.farm import hosts
 from sessions.models import Job
 from sessions.web.consumers import tunnel
 from sessions.web.consumers.base import SessionSocket, from_database
 
-QUEUED_POLL_SECONDS = 0.3
+QUEUED_POLL_SECONDS = 0.5
 RUNNING_POLL_SECONDS = 2.0  # the worker itself tells the page when the session ends
+
+
+class _Any(msgspec.Struct):
+    type: str
 
 
 class RoamingSocket(SessionSocket):
     """Served by the worker that has the job, and here while none has it or can be reached."""
 
+    greeting_type: str  # of the message in which the page says what it wants
     _line: tunnel.Tunnel | None = None
     _router: asyncio.Task[None] | None = None
-    _greeting: str | None = None  # the page's first message, which says what it wants
+    _greeting = ""  # repeated to whoever takes over
 
     async def prepare(self) -> None:
         if settings.TAPDECK_FARM:
@@ -29,7 +36,9 @@ class RoamingSocket(SessionSocket):
 
     async def websocket_receive(self, message: tunnel.Message) -> None:
         text = message.get("text") or ""
-        self._greeting = self._greeting or text
+        with suppress(msgspec.DecodeError):
+            if self._router and msgspec.json.decode(text, type=_Any).type == self.greeting_type:
+                self._greeting = text
         await self._pass_on(text)
 
     def stop(self) -> None:
@@ -84,5 +93,6 @@ class RoamingSocket(SessionSocket):
         await self.hang_up()  # inputs may have been lost, and this is how the page hears of it
 
     def _host(self) -> str | None:
-        """Empty while the job is queued, and None once it is over."""
-        return Job.objects.filter(stream=self.stream).values_list("host", flat=True).first()
+        """Empty while no living worker has the job, and None once it is over."""
+        host = Job.objects.filter(stream=self.stream).values_list("host", flat=True).first()
+        return "" if host and not hosts.workers().filter(id=host).exists() else host

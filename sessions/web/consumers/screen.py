@@ -60,6 +60,7 @@ class Audience:
 
 
 class ScreenConsumer(RoamingSocket):
+    greeting_type = "watch"
     poll_seconds = 0.25  # for the feed to begin, or to take a request for a key frame
     decodes = False
     viewer: Viewer | None = None

@@ -93,7 +93,9 @@ async def _own_channel() -> AsyncIterator[str]:
     try:
         yield channel
     finally:
-        with suppress(*FAULTS):  # the layer unsubscribes only when a wait for a message is cut short
+        with suppress(
+            *FAULTS
+        ):  # the layer unsubscribes only when a wait for a message is cut short
             while True:
                 await _receive(channel, 0)
 
