@@ -1,0 +1,174 @@
+"""A web process and a worker, with PostgreSQL, Redis and S3 between them."""
+
+import json
+import signal
+from contextlib import contextmanager
+
+import pytest
+import requests
+from prometheus_client.parser import text_string_to_metric_families
+from redis import Redis
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+
+from sessions.demo.tours import PACKAGE
+from tests.support.farm import eventually
+
+pytestmark = pytest.mark.xdist_group("farm")
+
+SIZE = [412, 892]
+
+
+class Recording:
+    """What the recorder page does, without the page."""
+
+    def __init__(self, web):
+        self.web, self.http = web, requests.Session()
+        self.http.get(web.link)
+        form = self.http.get(f"{web.url}/record/")
+        fields = {"device": "phone", "package": PACKAGE}
+        headers = {"X-CSRFToken": self.http.cookies["tapdeck_csrf"]}
+        self.id = self.http.post(form.url, fields, headers=headers).url.split("/")[4]
+
+    @contextmanager
+    def following(self):
+        url = f"{self.web.url.replace('http', 'ws')}/ws/sessions/{self.id}/"
+        cookie = {"Cookie": f"tapdeck_session={self.http.cookies['tapdeck_session']}"}
+        with connect(url, origin=self.web.url, additional_headers=cookie) as self.socket:
+            self.send(type="follow")
+            yield self
+
+    def send(self, **message):
+        self.socket.send(json.dumps(message))
+
+    def hears(self, **expected):
+        while not expected.items() <= (message := json.loads(self.socket.recv(60))).items():
+            pass
+        return message
+
+    def finish(self):
+        self.send(type="finish")
+        return self.hears(live=False)["state"]
+
+
+def health(web):
+    response = requests.get(f"{web.url}/health", headers={"Host": "10.0.0.1"})
+    assert response.ok == (set(response.json().values()) == {"ok"})
+    return [name for name, state in response.json().items() if state != "ok"]
+
+
+def apps(web):
+    http = requests.Session()
+    http.get(web.link)
+    return http.get(f"{web.url}/record/apps/?device=phone").text
+
+
+def test_a_queued_recording_is_counted_and_goes_live_on_the_same_socket(services, web, worker):
+    with Recording(web).following() as first:
+        first.hears(settled=True)
+        with Recording(web).following() as second, Recording(web).following() as third:
+            second.hears(state="waiting")
+            second.send(type="button", button="BACK")
+            assert "not sent" in second.hears(type="notice")["text"]
+
+            bearer = {"Authorization": f"Bearer {services.token()}"}
+            text = requests.get(f"{web.url}/metrics", headers=bearer).text
+            samples = [s for family in text_string_to_metric_families(text) for s in family.samples]
+            figures = {"/".join([s.name, *s.labels.values()]): s.value for s in samples}
+            assert figures.pop("tapdeck_oldest_wait_seconds") > 0
+            assert {name: value for name, value in figures.items() if value} == {
+                "tapdeck_jobs_queued": 2,
+                "tapdeck_jobs_running": 1,
+                "tapdeck_workers": 1,
+                "tapdeck_devices/busy": 1,
+            }
+
+            assert [third.finish(), first.finish()] == ["cancelled", "finished"]
+            second.hears(settled=True)
+            assert second.finish() == "finished"
+
+
+def test_inputs_cross_redis_sealed_and_a_dead_web_process_lets_go(services, web, worker):
+    def inputs():
+        rows = services.query("SELECT payload FROM test_sessions_storedevent WHERE stream = %s", id)
+        return json.dumps(rows)
+
+    recording = Recording(web)
+    id = recording.id
+    with recording.following(), Redis.from_url(services.redis.url).monitor() as monitor:
+        recording.hears(settled=True)
+        recording.send(type="pointer", phase="down", x=200, y=60, size=SIZE, t=1)
+        recording.hears(settled=False)
+        Redis.from_url(services.redis.url).echo("over")
+        seen = list(iter(lambda: monitor.next_command()["command"], "ECHO over"))
+        assert any(command.startswith("PUBLISH") for command in seen)
+        assert not any("pointer" in command or "widgets" in command for command in seen)
+        assert '"up"' not in inputs()
+        web.kill()
+    web.start()
+    eventually(lambda: '"up"' in inputs())
+    with recording.following():
+        assert recording.finish() == "finished"
+
+
+def test_the_page_hears_when_its_worker_stops_answering(web, worker):
+    with (recording := Recording(web)).following():
+        recording.hears(settled=True)
+        worker.process.send_signal(signal.SIGSTOP)
+        try:
+            recording.send(type="button", button="HOME")
+            with pytest.raises(ConnectionClosed):
+                recording.hears(type="nothing")
+        finally:
+            worker.process.send_signal(signal.SIGCONT)
+    with recording.following():
+        recording.hears(settled=True)
+        recording.send(type="finish")
+        recording.hears(live=False)
+    with recording.following():  # the late press would have met a screen that nobody had seen
+        assert len(recording.hears(live=False)["steps"]) == 1
+
+
+def test_a_call_returns_or_raises_what_the_worker_did(services, worker):
+    jpeg, unknown, unheard = services.home().python(f"""
+import json
+from devices.errors import TapdeckError
+from sessions.farm import errands
+
+def failure(host, **options):
+    try:
+        errands.installed_apps.ask(host, "absent", **options)
+    except TapdeckError as error:
+        return f"{{type(error).__name__}}: {{error}}"
+
+picture = errands.thumbnail.ask("{worker.host}", "phone")
+print(json.dumps([picture[:2].hex(), failure("{worker.host}"), failure("gone", timeout=0.1)]))
+""")
+    assert jpeg == "ffd8"
+    assert unknown.startswith("BadInputError") and "absent" in unknown
+    assert unheard.startswith("DeviceError") and "did not answer" in unheard
+
+
+def test_both_carry_on_after_redis_and_postgresql_restart(services, web, worker):
+    assert health(web) == []
+    services.redis.kill()
+    assert health(web) == ["redis"]
+    assert "Redis cannot be reached" in apps(web)
+    with (recording := Recording(web)).following():  # the queue is in the database
+        recording.hears(state="running")
+        assert recording.finish() == "finished"
+    services.postgres.kill()
+    assert health(web) == ["database", "redis"]
+    services.redis.start()
+    services.postgres.start()
+    assert health(web) == []
+    assert PACKAGE in apps(web)
+    with Recording(web).following() as recording:
+        recording.hears(settled=True)
+        assert recording.finish() == "finished"
+
+
+def test_the_deployment_checks_pass_behind_a_tls_proxy(services):
+    home = services.home("proxied")
+    home.env |= {"TAPDECK_URL": "https://lab.example.com", "TAPDECK_PROXIES": "1"}
+    home.run("check", "--deploy", "--fail-level", "WARNING", expect=0)
