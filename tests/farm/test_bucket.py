@@ -66,7 +66,9 @@ def test_a_large_blob_is_downloaded_without_being_held_in_memory(stored, admin_c
 
 def test_a_session_is_bundled_deleted_imported_and_verified(stored, tmp_path):
     session = staged()
-    (bundle := tmp_path / "bundle.zip").write_bytes(b"".join(FORMATS["bundle"].export(session).chunks))
+    (bundle := tmp_path / "bundle.zip").write_bytes(
+        b"".join(FORMATS["bundle"].export(session).chunks)
+    )
     names = [item.key for item in stored()]
     deleting.delete(session)
     assert deleting.reclaim() > 0
