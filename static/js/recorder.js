@@ -4,6 +4,8 @@ import { DeviceTouch } from "./device-touch.js";
 import { LiveScreen } from "./live-screen.js";
 import { SessionSocket, WAITING_FOR } from "./session-socket.js";
 
+const IN_DOUBT_MS = 10_000; // a server may take nearly this long to notice a loss
+
 const find = (selector) => document.querySelector(selector);
 const root = find("#recorder");
 const canvas = find("#screen");
@@ -12,6 +14,7 @@ const picture = new LiveScreen(root.dataset.session, canvas);
 const rows = new Map();
 let screen = { settled: false };
 let pointer = null;
+let sentAt = -Infinity;
 
 const covers = ([left, top, right, bottom], { x, y }) => left <= x && x < right && top <= y && y < bottom;
 
@@ -40,6 +43,7 @@ function warn(text) {
 }
 
 function send(message) {
+  sentAt = performance.now();
   if (!socket.send(message)) warn("Tapdeck cannot be reached, so that was not sent. The steps below are saved.");
   else if (message.phase === "down" && message.type === "pointer") warn("");
 }
@@ -94,6 +98,8 @@ socket.on("progress", ({ state, live, steps, channels }) => {
 socket.on("notice", ({ text }) => warn(text));
 socket.on("lost", () => {
   screen = { settled: false };
+  if (performance.now() - sentAt < IN_DOUBT_MS) warn("The connection broke, so your last input may not have arrived. Check the steps.");
+  sentAt = -Infinity;
   say("The connection is lost. Every step in the list is saved. Reconnecting…");
 });
 

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.browser import Tester
@@ -23,14 +25,16 @@ def test_record_on_one_workers_device_and_replay_on_anothers(page, tmp_path):
         tester.sign_in()
 
         farm.redis.kill()
+        page.get_by_role("button", name="Home").click()
         expect(page.locator("#status")).to_contain_text("connection is lost")
+        expect(page.locator("#notice")).to_contain_text(re.compile("may not have arrived|not sent"))
         farm.redis.start()
         expect(page.locator("#status")).not_to_contain_text("connection is lost")
 
         tester.tap("Week 1 journal")
         page.get_by_role("button", name="Conditions").click()
-        picture = {"name": "note.txt", "mimeType": "text/plain", "buffer": b"A note"}
-        tester.does(lambda: page.locator("[type=file]").set_input_files(picture))
+        note = {"name": "note.txt", "mimeType": "text/plain", "buffer": b"A note"}
+        tester.does(lambda: page.locator("[type=file]").set_input_files(note))
         assert "the secret “password”" in tester.titles()[4]
         assert "note.txt" in tester.titles()[-1]
 

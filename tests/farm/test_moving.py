@@ -7,6 +7,7 @@ from tests.support.farm import program, running_farm
 
 FACTS = """
 import json
+from sessions.models import Session
 from sessions.secrets import Secrets
 print(json.dumps([
     StoredEvent.objects.count(),

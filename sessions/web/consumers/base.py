@@ -29,11 +29,10 @@ class Visitor(NamedTuple):
 @sync_to_async
 def from_database(query: Callable[[], T]) -> T:
     """Channels' own wrapper would connect to the database anew for every poll."""
-    try:
+    with suppress(AnyDatabaseError):
         return query()
-    except AnyDatabaseError:
-        connection.close()
-        raise
+    connection.close()  # it may be from before a restart
+    return query()
 
 
 class SessionSocket(AsyncWebsocketConsumer):  # type: ignore[misc]

@@ -13,7 +13,8 @@ from redis import RedisError
 LAYER = "tunnel"
 PING_SECONDS = 1.0
 ANSWER_SECONDS = 3.0
-SILENCE_SECONDS = 6.0
+# The worker gives up first, so that no input lands once the page has been told of a loss.
+WORKER_PATIENCE_SECONDS, WEB_PATIENCE_SECONDS = 5.0, 7.0
 FAULTS = (RedisError, OSError)  # TimeoutError is among them
 
 Message = dict[str, Any]
@@ -24,8 +25,8 @@ _PING, _END = {"type": "ping"}, {"type": "end"}
 class Tunnel:
     """One end. Redis may lose messages, so they are numbered, and a gap or a silence ends it."""
 
-    def __init__(self, channel: str, peer: str) -> None:
-        self._channel, self._peer = channel, peer
+    def __init__(self, channel: str, peer: str, patience: float) -> None:
+        self._channel, self._peer, self._patience = channel, peer, patience
         self._outbox: asyncio.Queue[Message] = asyncio.Queue()
 
     def send(self, message: Message) -> None:
@@ -36,9 +37,9 @@ class Tunnel:
         with suppress(*FAULTS):
             for number in count():
                 began = time.monotonic()
-                envelope = await _receive(self._channel, SILENCE_SECONDS)
+                envelope = await _receive(self._channel, self._patience)
                 # If this process was frozen, what has piled up was aimed at an older screen.
-                late = time.monotonic() - began > SILENCE_SECONDS
+                late = time.monotonic() - began > self._patience
                 if late or envelope["number"] != number or envelope["message"] == _END:
                     return
                 if envelope["message"] != _PING:
@@ -74,7 +75,7 @@ async def dial(host: str, request: Message) -> AsyncIterator[Tunnel]:
     async with _own_channel() as channel:
         await get_channel_layer(LAYER).group_send(host, request | {"peer": channel})
         reply = await _receive(channel, ANSWER_SECONDS)
-        async with Tunnel(channel, reply["peer"])._writing() as tunnel:
+        async with Tunnel(channel, reply["peer"], WEB_PATIENCE_SECONDS)._writing() as tunnel:
             yield tunnel
 
 
@@ -83,7 +84,7 @@ async def pick_up(request: Message) -> AsyncIterator[Tunnel]:
     """The worker's end."""
     async with _own_channel() as channel:
         await get_channel_layer(LAYER).send(request["peer"], {"peer": channel})
-        async with Tunnel(channel, request["peer"])._writing() as tunnel:
+        async with Tunnel(channel, request["peer"], WORKER_PATIENCE_SECONDS)._writing() as tunnel:
             yield tunnel
 
 
