@@ -45,7 +45,10 @@ def _alone_in_database() -> Iterator[None]:
 def run_django_command(argv: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
-    load_django()
-    if argv[1] not in ("migrate", "makemigrations"):
-        migrate()
+    try:
+        load_django()
+        if argv[1] not in ("migrate", "makemigrations"):
+            migrate()
+    except TapdeckError as error:
+        raise SystemExit(f"tapdeck: {error}") from error
     execute_from_command_line(argv)

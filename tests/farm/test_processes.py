@@ -31,9 +31,9 @@ class Recording:
         self.id = self.http.post(form.url, fields, headers=headers).url.split("/")[4]
 
     @contextmanager
-    def following(self):
+    def following(self, key=None):
         url = f"{self.web.url.replace('http', 'ws')}/ws/sessions/{self.id}/"
-        cookie = {"Cookie": f"tapdeck_session={self.http.cookies['tapdeck_session']}"}
+        cookie = {"Cookie": f"tapdeck_session={key or self.http.cookies['tapdeck_session']}"}
         with connect(url, origin=self.web.url, additional_headers=cookie) as self.socket:
             self.send(type="follow")
             yield self
@@ -107,6 +107,20 @@ def test_inputs_cross_redis_sealed_and_a_dead_web_process_lets_go(services, web,
         web.kill()
     web.start()
     eventually(lambda: '"up"' in inputs())
+    with recording.following():
+        assert recording.finish() == "finished"
+
+
+def test_a_viewer_watches_a_workers_device_and_cannot_control_it(services, web, worker):
+    recording = Recording(web)
+    viewer = services.home().python(
+        "import json; from tests.support.people import *;"
+        "print(json.dumps(browser_of(person('viewer')).session.session_key))"
+    )
+    with recording.following(viewer):
+        recording.hears(settled=True)
+        recording.send(type="finish")
+        assert "Viewers can watch" in recording.hears(type="notice")["text"]
     with recording.following():
         assert recording.finish() == "finished"
 
