@@ -11,7 +11,7 @@ from devices.control.interfaces import Snapshot
 from devices.errors import BadInputError
 from sessions import jobs
 from sessions.log.store import appended
-from sessions.models import Session
+from sessions.models import Job, Session
 from sessions.recording.messages import Finished, LetGo, Message, Pointed
 from sessions.recording.recorder import controlled_recorder, recorder_of
 from sessions.web import updates
@@ -80,7 +80,7 @@ class ControlConsumer(RoamingSocket):
 
     def _submit_without_device(self, message: Message) -> None:
         session = Session.objects.filter(id=self.stream, kind=Session.Kind.RECORDING).first()
-        if session is None or not session.is_live:
+        if session is None or not Job.objects.filter(stream=self.stream).exists():
             raise BadInputError("This session is not being recorded.")
         if session.actor != self.visitor.name:
             raise BadInputError(f"Only {session.actor} controls this recording.")
