@@ -13,6 +13,9 @@ from msgspec import Meta, Struct
 from devices.adb.pool import DEVICES_PER_SERVER
 from devices.errors import BadInputError
 from devices.files import MEGABYTE, read_text
+from devices.providers.emulator.declaration import EmulatorDeclaration
+from devices.providers.virtual.declaration import Name, numbered
+from devices.providers.virtualbox.declaration import VirtualBoxDeclaration
 
 Text = Annotated[str, Meta(min_length=1)]
 
@@ -39,12 +42,15 @@ class AttachedDevice(Struct, frozen=True, forbid_unknown_fields=True):
 class Declarations(Struct, forbid_unknown_fields=True):
     simulated: dict[str, str | SimulatedGroup] = {}  # name → what `--on` would take
     attached: dict[str, AttachedDevice] = {}
+    virtualbox: dict[Name, VirtualBoxDeclaration] = {}
+    emulator: dict[Name, EmulatorDeclaration] = {}
     matrices: dict[str, list[str]] = {}  # name → what several `--on` would take
     max_vms: Annotated[int, Meta(ge=1)] = 2
     devices_per_adb_server: Annotated[int, Meta(ge=1)] = DEVICES_PER_SERVER
 
     def __post_init__(self) -> None:
         names = Counter([*(name for name, _ in self.simulated_specs()), *self.attached])
+        names.update([*numbered(self.virtualbox), *numbered(self.emulator)])
         if repeated := [name for name, times in names.items() if times > 1]:
             raise ValueError(f"Two devices are named “{repeated[0]}”")
 
