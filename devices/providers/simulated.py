@@ -191,6 +191,7 @@ def start_simulator(spec: Spec) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         [sys.executable, "-m", "devices.simulator", msgspec.json.encode(spec).decode()],
         cwd=Path(__file__).parents[2],
+        env=os.environ | {"MALLOC_ARENA_MAX": "1"},  # or each encoder thread keeps freed pictures
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,
