@@ -1,5 +1,6 @@
 import argparse
 
+from farmsite.commands import following
 from farmsite.commands.output import (
     Exit,
     add_json_option,
@@ -9,18 +10,33 @@ from farmsite.commands.output import (
     progress,
 )
 from sessions import farm
-from sessions.farm import inventory
+from sessions.farm import dispatcher, inventory, upkeep
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "action", nargs="?", choices=["setup"], help="setup fetches scrcpy's server, and checks it"
+        "action",
+        nargs="?",
+        choices=["setup", "prune"],
+        help="setup fetches scrcpy's server, and checks it; "
+        "prune deletes the VMs that Tapdeck made and that are no longer declared",
     )
     add_json_option(parser)
 
 
 def run(options: argparse.Namespace) -> Exit:
-    return _set_up(options) if options.action else _list(options)
+    return {"setup": _set_up, "prune": _prune, None: _list}[options.action](options)
+
+
+def _prune(options: argparse.Namespace) -> Exit:
+    with following.stopping_cleanly():
+        dispatcher.start(is_worker=False)  # for its heartbeat
+        removed = upkeep.prune()
+    if options.json:
+        print_json({"removed": removed})
+    else:
+        print(f"Deleted {', '.join(removed)}." if removed else "There is no VM to delete.")
+    return Exit.FINE
 
 
 def _set_up(options: argparse.Namespace) -> Exit:

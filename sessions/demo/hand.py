@@ -79,6 +79,7 @@ class Hand:
         self.step(messages.Expected(*node.bounds.centre, self.size, node.label if text else None))
 
     def finish(self) -> Session:
+        self.wait_for(self._saved_steps, "the app")  # or finishing would only cancel
         self.send(messages.Finished())
         jobs.wait(self.session.id)
         self.session.refresh_from_db()

@@ -13,6 +13,7 @@ from django.db import DatabaseError, connection
 from devices import leases
 from devices.errors import TapdeckError
 from devices.providers.provider import Listing
+from devices.providers.virtual.provider import VirtualProvider
 from sessions import farm
 from sessions.farm import hosts, queue
 from sessions.farm.berths import Berth
@@ -72,6 +73,21 @@ class Upkeep:
         listings = msgspec.to_builtins(survey.everything())
         matrices = farm.catalogue().declarations().matrices
         hosts.renew(is_worker=True, listings=listings, matrices=matrices)
+
+
+def prune() -> list[str]:
+    """Deletes our VMs that are no longer declared. Raises if one is still in use."""
+    removed = []
+    for provider in farm.catalogue().providers.values():
+        if isinstance(provider, VirtualProvider):
+            for vm in provider.leftovers():
+                berth = Berth.take(vm, "Tapdeck, for deleting")
+                try:
+                    provider.remove(vm.name)
+                finally:
+                    berth.release()
+                removed.append(vm.name)
+    return removed
 
 
 def _stop_unless_held(vms: Iterable[Listing]) -> None:

@@ -7,7 +7,7 @@ import pytest
 from devices.errors import DeviceError
 from devices.simulator.apps import notes
 from farmsite.commands import bisect
-from sessions.replay import starting
+from sessions.farm import work
 from tests.support.notes import PHONE, recording
 
 APKS = Path(notes.__file__).parent
@@ -48,17 +48,17 @@ print(json.dumps(hand.session.name))
 def test_bisecting_tries_again_after_an_error_and_never_calls_one_bad(farm, monkeypatch, capsys):
     with recording(signed_in=False) as hand:
         pass
-    parser, conduct = argparse.ArgumentParser(), starting.conduct
+    parser, conduct = argparse.ArgumentParser(), work.conduct
     bisect.add_arguments(parser)
     options = parser.parse_args([hand.session.name, "--on", PHONE, "--json"])
-    failures = iter([True, False, True, True])
+    failures = iter([True, False, True, True, True])
 
-    def unreliable(run, source):
+    def unreliable(*arguments):
         if next(failures):
             raise DeviceError("The cable came loose.")
-        conduct(run, source)
+        conduct(*arguments)
 
-    monkeypatch.setattr(starting, "conduct", unreliable)
+    monkeypatch.setattr(work, "conduct", unreliable)
     assert bisect.run(options) == 0
     assert json.loads(capsys.readouterr().out)["first_bad"] is None
     with pytest.raises(DeviceError, match=r"Cannot judge .* came loose"):

@@ -8,6 +8,7 @@ from sessions.crashes.minimizing import search, trials
 from sessions.crashes.minimizing.instructions import instructions
 from sessions.crashes.minimizing.progress import Progress
 from sessions.crashes.minimizing.starting import start_minimization
+from sessions.farm import work
 from sessions.log import projections
 from sessions.log.conditions import OpenLink
 from sessions.models import Occurrence, Session
@@ -42,14 +43,14 @@ def outcomes(progress):
 
 def sabotage(monkeypatch, fails):
     """Makes the device fail in those trials, counted from 1, of which `fails` is true."""
-    numbers, conduct = count(1), trials.conduct
+    numbers, conduct = count(1), work.conduct
 
-    def unreliable(run, source):
-        if fails(next(numbers)):
+    def unreliable(run, *arguments):
+        if run.started.kind == "trial" and fails(next(numbers)):
             raise DeviceError("The cable came loose.")
-        conduct(run, source)
+        conduct(run, *arguments)
 
-    monkeypatch.setattr(trials, "conduct", unreliable)
+    monkeypatch.setattr(work, "conduct", unreliable)
 
 
 def test_the_result_is_an_ordinary_recording_with_the_same_crash(farm):

@@ -27,7 +27,7 @@ def test_every_input_is_stored_with_its_action():
     assert hand.session.app.apks, "the installed app was not pulled"
 
 
-def test_a_password_is_stored_nowhere_but_among_the_secrets(channel):
+def test_a_password_is_stored_only_encrypted(channel):
     with recording(signed_in=False) as hand:
         hand.tap("password")
         hand.type("zq9")
@@ -38,7 +38,7 @@ def test_a_password_is_stored_nowhere_but_among_the_secrets(channel):
     assert Secrets(session.id).value("password") == "zq9xj!7"
     assert not [row for row in store.read(session.id) if row.payload.get("input", {}).get("key")]
     files = [path for path in settings.TAPDECK_HOME.rglob("*") if path.is_file()]
-    assert {path.parent.name for path in files if b"xj!7" in path.read_bytes()} == {"secrets"}
+    assert [path.name for path in files if b"xj!7" in path.read_bytes()] == []
     assert session.steps.last().record.after.masked
 
 

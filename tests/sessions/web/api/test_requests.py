@@ -11,7 +11,7 @@ from devices.simulator.apps.notes.app import APK
 from sessions import builds
 from sessions.log import events, store, streams
 from sessions.log.actions import TypeText
-from sessions.log.review_events import SessionTagged
+from sessions.log.review_events import Job, SessionTagged
 from sessions.models import Session
 from tests.support.notes import PHONE
 from tests.support.people import person, program_of
@@ -122,7 +122,7 @@ def on_demand(count, first=0):
         ({"devices": ["sim:app=recordings"]}, 400, "folder on the server"),
         ({"devices": ["SIM:api=30, App = recordings"]}, 400, "folder on the server"),
         ({"devices": on_demand(17)}, 400, "16 devices"),
-        ({"devices": on_demand(2), "repeat": 101}, 400, "200 unfinished replays"),
+        ({"devices": on_demand(2), "repeat": 5001}, 400, "10000 unfinished replays"),
         ({"build": "0" * 32}, 400, "has been uploaded"),
         ({"repeats": 2}, 422, "repeats: Extra inputs"),
     ],
@@ -136,9 +136,9 @@ def test_nothing_starts_unless_everything_can(api, change, status, words):
     assert Session.objects.count() == 2
 
 
-@pytest.mark.parametrize("order", [{"devices": on_demand(16, 1)}, {"repeat": 200}])
+@pytest.mark.parametrize("order", [{"devices": on_demand(16, 1)}, {"repeat": 10_000}])
 def test_a_busy_server_asks_for_patience(api, order):
-    written("running", kind="replay", source=written("tour"), device=on_demand(1)[0])
+    Job.objects.create(stream=written("tour"), device=on_demand(1)[0], pinned=False)
     response = api.post("/api/v1/suites", {"sessions": ["tour"], "devices": [PHONE]} | order, JSON)
     assert response.status_code == 429
 

@@ -1,0 +1,64 @@
+"""The scheduler with VMs, which stand-ins for VirtualBox and the emulator provide."""
+
+import pytest
+
+from devices.catalogue import Catalogue
+from sessions import jobs
+from sessions.farm import dispatcher, inventory, upkeep
+from sessions.farm.survey import survey
+from tests.support.farm import eventually
+from tests.support.notes import findings, recording, replay
+from tests.support.stand_ins import stand_ins
+
+
+@pytest.fixture
+def tools(farm, tmp_path, monkeypatch):
+    with stand_ins(tmp_path / "tools", tmp_path) as tools:
+        for name, value in tools.env.items():
+            monkeypatch.setenv(name, value)
+        catalogue = Catalogue(tmp_path)
+        monkeypatch.setattr(farm, "catalogue", lambda: catalogue)
+        catalogue.file.write_text("max_vms = 1\n")
+        yield tools
+        jobs.stop_all()
+        catalogue.close()
+
+
+def running():
+    return [vm.name for vm in survey.vms() if vm.running]
+
+
+def test_vms_start_on_demand_are_cleaned_ahead_make_room_and_stop_with_us(farm, tools):
+    tools.declare("virtualbox", "pie", api=28)
+    tools.declare("emulator", "cake", api=30)
+    with recording(signed_in=False) as hand:
+        hand.tap("email")
+    assert running() == []
+
+    first = replay(hand.session, "api=28")
+    assert (first.device_name, findings(first), running()) == ("pie-1", [], ["pie-1"])
+    eventually(lambda: not inventory.require("pie-1").holder)
+    cleaned_ahead = tools.process("pie-1")
+    with recording("api=28", signed_in=False) as on_vm:
+        on_vm.widget("email")
+        assert tools.process("pie-1") == cleaned_ahead
+    assert "Restored the golden snapshot" in on_vm.session.cleaning
+
+    other = replay(hand.session, "api=30")
+    assert (other.device_name, findings(other), running()) == ("cake-1", [], ["cake-1"])
+    jobs.stop_all()
+    assert running() == []
+
+    farm.catalogue().file.write_text("")
+    dispatcher.start(is_worker=False)
+    assert sorted(upkeep.prune()) == ["cake-1", "pie-1"]
+    assert tools.vbox("list", "vms").count("\n") == 1  # the template
+
+
+def test_a_vm_that_nobody_has_used_for_long_is_stopped_whoever_started_it(farm, tools, monkeypatch):
+    tools.declare("virtualbox", "pie")
+    farm.catalogue().providers["virtualbox"].start("pie-1")
+    monkeypatch.setattr(upkeep, "ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(upkeep, "TIDY_SECONDS", 0)
+    dispatcher.start(is_worker=False)
+    eventually(lambda: not running())
