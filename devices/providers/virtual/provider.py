@@ -137,7 +137,9 @@ class VirtualProvider(ABC, Generic[Declared]):
         with self._lock:
             self._users[address] += 1
         try:
-            yield Device(self._pool.link(address, name), self._scrcpy)
+            device = Device(self._pool.link(address, name), self._scrcpy)
+            device.identity = self._identity(name)  # clones share Android's own ids
+            yield device
         finally:
             with self._lock:
                 self._users[address] -= 1
@@ -168,11 +170,14 @@ class VirtualProvider(ABC, Generic[Declared]):
             self.kind,
             self.model,
             problem=status.problem,
-            identity=f"{host_id()}:{self.kind}:{name}",
+            identity=self._identity(name),
             running=status.running,
             is_vm=True,
             shared=True,
         )
+
+    def _identity(self, name: str) -> str:
+        return f"{host_id()}:{self.kind}:{name}"
 
     def _make(self, name: str, declared: Declared, snapshot: str) -> None:
         machine = self._machine(name)

@@ -4,12 +4,17 @@ import socket
 
 import pytest
 
+from devices.catalogue import Catalogue
 from devices.control.interfaces import Profile
 from devices.declarations import read_declarations
 from devices.errors import BadInputError, DeviceError
 from devices.providers.emulator import processes
 from devices.providers.virtual import provider as virtual
 from devices.providers.virtualbox import clone
+from sessions import jobs
+from sessions.log.conditions import OpenLink
+from sessions.loop.rig import Rig
+from tests.support.notes import findings, recording, replay
 
 NOTES = "org.tapdeck.notes"
 MADE, RESTORED = "Made the VM and its golden snapshot", "Restored the golden snapshot"
@@ -69,6 +74,30 @@ def test_cleaning_removes_all_that_a_restart_would_keep(tools, providers, kind):
         assert not any(state_of(device).values())
 
 
+def test_what_one_session_leaves_is_gone_in_the_next(tools, farm, kind, monkeypatch, request):
+    tools.declare(kind, "phone")
+    catalogue = Catalogue(tools.home)
+    request.addfinalizer(catalogue.close)
+    request.addfinalizer(jobs.stop_all)
+    monkeypatch.setattr(farm, "catalogue", lambda: catalogue)
+    with recording("phone-1", signed_in=False) as hand:
+        hand.expect("Sign in", text=True)  # shown only while the app has no data
+        hand.impose(OpenLink("notes://guest"))
+        hand.tap("More options")
+        hand.tap("Export all")
+        hand.tap("ALLOW")  # asked only while the app lacks the permission
+    files, send = [], Rig.send
+
+    def watched(rig, *arguments):
+        files.append("notes.txt" in rig.device.link.run("ls", "/sdcard").text)
+        send(rig, *arguments)
+        files.append("notes.txt" in rig.device.link.run("ls", "/sdcard").text)
+
+    monkeypatch.setattr(Rig, "send", watched)
+    assert not findings(replay(hand.session, "phone-1"))
+    assert (files[0], files[-1]) == (False, True)
+
+
 def test_an_old_level_is_ready_for_tests_in_the_declared_profile(tools, providers, kind):
     tools.declare(kind, "old", api=21, size="480 × 800", dpi=200)
     vms = providers()[kind]
@@ -78,6 +107,7 @@ def test_an_old_level_is_ready_for_tests_in_the_declared_profile(tools, provider
     with vms.open("old-1") as device:
         assert device.profile == before.profile == Profile(21, 480, 800, 200, "en-US")
         assert device.link.run("getprop", "stand_in.animation_scale_at_boot").text == "0"
+        assert device.identity == before.identity
         assert device.setting("global", "stay_on_while_plugged_in") == "7"
     assert vms.listing("old-1").running
 

@@ -76,7 +76,7 @@ class Emulator:
             async with self.adb_turn:
                 greeting, trusted = b"".join(await packet()), False
                 while not trusted:
-                    Transport(self.guest.phone, writer).send(b"AUTH", 1, 0, token := os.urandom(20))
+                    Transport(self.guest, writer).send(b"AUTH", 1, 0, token := os.urandom(20))
                     trusted = self._verifies((await packet())[1], token)
                 reader.feed_data(greeting)
                 await self.guest.serve(reader, writer)

@@ -14,14 +14,24 @@ from devices.simulator.phone import Phone
 from devices.simulator.shell import COMMANDS
 from devices.simulator.spec import Spec
 
-BOOT_SECONDS = 0.2
+BOOT_SECONDS = 0.1
 ON_DISK = ("settings", "files", "packages", "size", "dpi")
+
+
+class Durable(Transport):
+    """Writes to the guest's disk after each command."""
+
+    async def _run(self, service, stream):
+        try:
+            await super()._run(service, stream)
+        finally:
+            self._daemon.save(self._daemon.disk)
 
 
 class Guest:
     def __init__(self, disk, snapshot=None, **spec):
         """Loading a snapshot also puts the disk back."""
-        self.phone, self._disk = Phone(Spec(**spec)), disk
+        self.phone, self.disk = Phone(Spec(**spec)), disk
         preinstall(self.phone)
         source = snapshot or disk
         stored = pickle.loads(source.read_bytes()) if source.exists() else {}
@@ -37,16 +47,7 @@ class Guest:
         partial.replace(path)
 
     async def serve(self, reader, writer):
-        guest = self
-
-        class Durable(Transport):
-            async def _run(self, service, stream):
-                try:
-                    await super()._run(service, stream)
-                finally:
-                    guest.save(guest._disk)
-
-        await Durable.serve(self.phone, reader, writer)
+        await Durable(self, writer).serve(reader)
 
     def _boot(self):
         properties = self.phone.properties
