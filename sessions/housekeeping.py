@@ -7,6 +7,7 @@ import time
 from django.conf import settings
 from django.db import DatabaseError, connection
 
+from devices.errors import TapdeckError
 from sessions import jobs
 from sessions.farm import dispatcher
 from sessions.log import deleting
@@ -28,7 +29,7 @@ def _keep_house() -> None:
             jobs.end_abandoned()
             jobs.watch_over()
             deleting.reclaim()
-        except (DatabaseError, OSError):
+        except (DatabaseError, OSError, TapdeckError):
             logger.exception("Housekeeping failed, and will be tried again")
         connection.close()
         time.sleep(INTERVAL_SECONDS)

@@ -10,6 +10,7 @@ from django.db import DatabaseError
 from devices.errors import BadInputError, DeviceError, TapdeckError, UnsupportedInputError
 from devices.leases import LeaseLostError
 from sessions.farm import hosts, queue
+from sessions.log.codec import storable
 from sessions.log.events import SessionEnded, SessionStarted
 from sessions.log.store import Writer
 from sessions.models import Job
@@ -49,7 +50,7 @@ class Run:
     @property
     def device_failure(self) -> str:
         is_its = isinstance(self.fault, DeviceError) and not isinstance(self.fault, LeaseLostError)
-        return str(self.fault) if is_its else ""
+        return storable(str(self.fault)) if is_its else ""
 
     def ending_of(self, work: Callable[[], None]) -> SessionEnded:
         try:

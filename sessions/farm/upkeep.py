@@ -18,6 +18,7 @@ from sessions import farm
 from sessions.farm import hosts, queue
 from sessions.farm.berths import Berth
 from sessions.farm.survey import survey
+from sessions.log.codec import storable
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ class Upkeep:
             _stop_unless_held(vm for vm in survey.vms() if vm.running and vm.identity not in recent)
 
     def _publish(self) -> None:
-        listings = msgspec.to_builtins(survey.everything())
+        listings = storable(msgspec.to_builtins(survey.everything()))
         matrices = farm.catalogue().declarations().matrices
         hosts.renew(is_worker=True, listings=listings, matrices=matrices)
 

@@ -1,5 +1,6 @@
 """Turns events into stored rows and back, upcasting old versions on the way in."""
 
+import re
 from collections.abc import Callable
 from typing import Any, get_args
 
@@ -18,6 +19,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
 }
 # (type, version) → a function that gives the payload of the next version.
 UPCASTERS: dict[tuple[str, int], Callable[[Payload], Payload]] = {}
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 class NewerDataError(BadInputError):
@@ -25,8 +27,17 @@ class NewerDataError(BadInputError):
 
 
 def encode(event: Event) -> tuple[str, int, Payload]:
-    payload: Payload = msgspec.to_builtins(event)
+    payload: Payload = storable(msgspec.to_builtins(event))
     return payload.pop("type"), event.version, payload
+
+
+def storable(value: Any) -> Any:
+    """Apps and devices may print NULs and half surrogates, which PostgreSQL refuses."""
+    if isinstance(value, str):
+        return _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {key: storable(item) for key, item in value.items()}
+    return [*map(storable, value)] if isinstance(value, list | tuple) else value
 
 
 def decode(type_name: str, version: int, payload: Payload) -> Event:

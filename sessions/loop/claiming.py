@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from django.conf import settings
-
 from devices.control.cleaning import cleaned
 from devices.control.device import Device
 from devices.demands import parse_demand
 from devices.errors import BadInputError
-from sessions import builds
+from sessions import builds, farm
 from sessions.farm import hosts
 from sessions.farm.berths import Berth
 from sessions.farm.runs import Run
@@ -27,14 +25,14 @@ def cleaned_device(run: Run, berth: Berth) -> Iterator[Rig]:
         tempfile.TemporaryDirectory(prefix="tapdeck-") as folder,
     ):
         run.check()
-        profile = shape.applied_to(device.profile)
+        profile = shape.applied_to(listing.profile or device.profile)
         run.writer.append(
             DeviceClaimed(listing.identity, device.model, profile, listing.name, hosts.NAME)
         )
         apks = builds.unpack(app, Path(folder))
         if not apks:
             app = _installed(run, device, Path(folder))
-        journal = settings.TAPDECK_HOME / "device-settings"
+        journal = farm.catalogue().journals
         cleaning = cleaned(device, app.package, apks, app.external_paths, journal, shape)
         with cleaning as (conditions, done), device.channels.fast():
             run.writer.append(DeviceCleaned((*restored, *done)))

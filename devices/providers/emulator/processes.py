@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 
 from devices.providers.virtual.host import comes_true
 

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from django.conf import settings
 from django.contrib import messages
 from django.core.cache import cache
@@ -8,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from devices import leases
 from devices.android import scrcpy
-from devices.errors import TapdeckError
+from devices.errors import DeviceError, TapdeckError
 from sessions import farm, jobs
 from sessions.demo import tours
 from sessions.farm import errands, hosts, inventory, queue
@@ -47,11 +49,12 @@ def thumbnail(request: HttpRequest) -> HttpResponse:
     offer = inventory.listed(request.GET.get("host", ""), request.GET.get("device", ""))
     picture = None
     if offer and (offer.device.shared or offer.holder):
-        picture = cache.get_or_set(
-            f"thumbnail:{offer.host}:{offer.device.name.encode().hex()}"[:240],
-            lambda: errands.thumbnail.ask(offer.host, offer.device.name),
-            THUMBNAIL_SECONDS,
-        )
+        with suppress(DeviceError):
+            picture = cache.get_or_set(
+                f"thumbnail:{offer.host}:{offer.device.name.encode().hex()}"[:240],
+                lambda: errands.thumbnail.ask(offer.host, offer.device.name, timeout=3),
+                THUMBNAIL_SECONDS,
+            )
     return HttpResponse(picture, "image/jpeg") if picture else HttpResponse(status=204)
 
 

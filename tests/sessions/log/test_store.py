@@ -100,3 +100,8 @@ def test_old_versions_are_upcast_one_at_a_time(monkeypatch):
     monkeypatch.setitem(codec.UPCASTERS, ("renamed", 1), lambda old: {"name": old["n"]})
     monkeypatch.setitem(codec.UPCASTERS, ("renamed", 2), lambda old: {"title": old["name"]})
     assert codec.decode("renamed", 1, {"n": "x"}) == Renamed("x")
+
+
+def test_what_postgresql_cannot_hold_is_replaced_in_the_log_and_its_projections():
+    started().append(events.ActionPerformed(1, TypeText("a\0b\ud83d"), None, 0))
+    assert Step.objects.get().record.action.text == "a\ufffdb\ufffd"
