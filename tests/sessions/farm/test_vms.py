@@ -2,9 +2,10 @@
 
 import pytest
 
+from devices import leases
 from devices.catalogue import Catalogue
 from sessions import jobs
-from sessions.farm import dispatcher, inventory, upkeep
+from sessions.farm import dispatcher, upkeep
 from sessions.farm.survey import survey
 from tests.support.farm import eventually
 from tests.support.notes import findings, recording, replay
@@ -36,8 +37,8 @@ def test_vms_start_on_demand_are_cleaned_ahead_make_room_and_stop_with_us(farm, 
     assert running() == []
 
     first = replay(hand.session, "api=28")
+    eventually(lambda: not leases.holders())
     assert (first.device_name, findings(first), running()) == ("pie-1", [], ["pie-1"])
-    eventually(lambda: not inventory.require("pie-1").holder)
     cleaned_ahead = tools.process("pie-1")
     with recording("api=28", signed_in=False) as on_vm:
         on_vm.widget("email")
@@ -45,6 +46,7 @@ def test_vms_start_on_demand_are_cleaned_ahead_make_room_and_stop_with_us(farm, 
     assert "Restored the golden snapshot" in on_vm.session.cleaning
 
     other = replay(hand.session, "api=30")
+    eventually(lambda: not leases.holders())
     assert (other.device_name, findings(other), running()) == ("cake-1", [], ["cake-1"])
     jobs.stop_all()
     assert running() == []

@@ -11,8 +11,8 @@ from devices.simulator.apps.notes.app import APK
 from sessions import builds
 from sessions.log import events, store, streams
 from sessions.log.actions import TypeText
-from sessions.log.review_events import Job, SessionTagged
-from sessions.models import Session
+from sessions.log.review_events import SessionTagged
+from sessions.models import Job, Session
 from tests.support.notes import PHONE
 from tests.support.people import person, program_of
 
