@@ -62,6 +62,8 @@ class Load:
         self._headers = {"Authorization": f"Bearer {farm.token()}"}
         for part in (self.web, *self.workers):
             part.wait()
+        if vms:  # made now, or the phones would empty the queue meanwhile
+            farm.home().run("replay", "notes-1", "--on", "vm-1", expect=0)
 
     def start(self, replays):
         order = {"id": str(self.suite), "sessions": ["notes-1"], "devices": ["api=30"]}
