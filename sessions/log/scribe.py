@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterable
 
 from django.db import connection
@@ -14,6 +15,7 @@ from sessions.log.store import Writer
 Task = Callable[[], Iterable[Event]]
 
 BACKLOG = 16  # tasks hold whole screenshots, so a slow disk must slow the session down
+GATHER_SECONDS = 0.1  # while tasks are waiting, their events share a commit
 
 
 class Scribe:
@@ -51,11 +53,25 @@ class Scribe:
         self.check()
 
     def _work(self) -> None:
+        events: list[Event] = []
         while task := self._tasks.get():
-            try:
-                # After a failure nothing more is written, so that the log has no holes.
-                if not self._failure and (events := tuple(task())):
-                    self._writer.append(*events)
-            except Exception as error:
-                self._failure = error
+            if not events:
+                due = time.monotonic() + GATHER_SECONDS
+            # After a failure nothing more is written, so that the log has no holes.
+            if not self._failure:
+                try:
+                    events += tuple(task())
+                except Exception as error:
+                    self._failure = error
+            if self._tasks.empty() or time.monotonic() > due:
+                self._append(events)
+        self._append(events)
         connection.close()
+
+    def _append(self, events: list[Event]) -> None:
+        try:
+            if events:
+                self._writer.append(*events)
+        except Exception as error:
+            self._failure = self._failure or error
+        events.clear()

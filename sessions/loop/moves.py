@@ -7,7 +7,7 @@ from devices.android.geometry import Point
 from devices.control.interfaces import Pointer
 from sessions.log.actions import Action, Input, Key, PressKey, Touch
 
-TAP_MS = 50
+KEY_MS = 50
 SCROLL_MS = 120
 SCROLL_POINTS = 6
 REST_MS = 100  # a finger that rests before it lifts does not fling a list
@@ -26,12 +26,13 @@ def pointers_in(inputs: Sequence[Input]) -> list[Pointer]:
 
 
 def tap(point: Point) -> Move:
-    pointers = Pointer("down", *point, 0), Pointer("up", *point, TAP_MS)
+    """It takes no time, as `input tap` does: on a busy host, a pause can grow into a long press."""
+    pointers = Pointer("down", *point, 0), Pointer("up", *point, 0)
     return Move(Touch("tap", point, point), pointers)
 
 
 def press(key: str) -> Move:
-    return Move(PressKey(key), (Key("down", key, 0), Key("up", key, TAP_MS)))
+    return Move(PressKey(key), (Key("down", key, 0), Key("up", key, KEY_MS)))
 
 
 def scroll(start: Point, end: Point) -> Move:

@@ -163,6 +163,8 @@ class AdaptiveAim(ExactAim):
 
         _, node, start = self.find(touch.target, approach)
         screen = self.now.geometry.bounds
+        if touch.gesture == "tap":
+            return self.touching(touch, pointers_in(moves.tap(start).inputs), node)
         if touch.gesture in MULTI_FINGER:
             spread = retracing.spread(recorded, touch.start, was, start, node.bounds, screen)
             return self.touching(touch, spread, node)

@@ -4,9 +4,9 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import count, groupby
 
 from devices.adb.link import TIMEOUT_SECONDS, Link
 from devices.adb.process import hang_up
@@ -84,17 +84,13 @@ class Mirror(Helper):
         while not geometry.is_shaped_like(self._video.size) and time.monotonic() < deadline:
             time.sleep(0.02)
         began = time.monotonic() - pointers[0].ms / 1000
-        for pointer in pointers:
-            time.sleep(max(0, began + pointer.ms / 1000 - time.monotonic()))
-            self.point(pointer, geometry)
+        for ms, together in groupby(pointers, lambda pointer: pointer.ms):
+            time.sleep(max(0, began + ms / 1000 - time.monotonic()))
+            self._send_pointers(together, geometry)
 
     def point(self, pointer: Pointer, geometry: Geometry) -> None:
         """One event of a stroke, now."""
-        if not geometry.is_shaped_like(self._video.size):
-            for held in list(self._fingers.values()):
-                self._touch(scrcpy.UP, held, geometry)
-            raise UnsupportedInputError("The screen turned or changed size under that touch.")
-        self._touch(ACTIONS[pointer.phase], pointer, geometry)
+        self._send_pointers([pointer], geometry)
 
     def press(self, keys: Sequence[str]) -> None:
         if unknown := set(keys) - scrcpy.KEYCODES.keys():
@@ -116,13 +112,21 @@ class Mirror(Helper):
         if not self.alive:
             raise self._lost()
 
-    def _touch(self, action: int, pointer: Pointer, geometry: Geometry) -> None:
+    def _send_pointers(self, pointers: Iterable[Pointer], geometry: Geometry) -> None:
+        """In one write, so that no stall of ours can come between them."""
+        if not geometry.is_shaped_like(self._video.size):
+            held = list(self._fingers.values())
+            self._send(b"".join(self._touch(scrcpy.UP, finger, geometry) for finger in held))
+            raise UnsupportedInputError("The screen turned or changed size under that touch.")
+        self._send(b"".join(self._touch(ACTIONS[p.phase], p, geometry) for p in pointers))
+
+    def _touch(self, action: int, pointer: Pointer, geometry: Geometry) -> bytes:
         size = self._video.size
         point = geometry.bounds.carry(pointer.point, Rect(0, 0, *size))
         self._fingers[pointer.finger] = pointer
         if action == scrcpy.UP:
             del self._fingers[pointer.finger]
-        self._send(scrcpy.touch(action, pointer.finger, point, size))
+        return scrcpy.touch(action, pointer.finger, point, size)
 
     def _paste(self, text: str) -> None:
         """Android can make key events only of the characters on its key map."""
