@@ -86,6 +86,10 @@ def holders() -> dict[str, str]:
     return dict(_held().values_list("identity", "holder"))
 
 
+def left_clean() -> set[str]:
+    return set(Lease.objects.exclude(cleaning__isnull=True).values_list("identity", flat=True))
+
+
 def used_within(span: timedelta) -> set[str]:
     recent = Lease.objects.filter(expires_at__gt=Now() - span)
     return set(recent.values_list("identity", flat=True))

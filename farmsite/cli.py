@@ -9,6 +9,7 @@ from importlib import import_module
 from keyword import iskeyword
 
 from devices.errors import BadInputError, TapdeckError
+from farmsite import startup
 from farmsite.commands.output import Exit
 
 COMMANDS = {
@@ -60,10 +61,12 @@ def _run(arguments: list[str]) -> int:
     }
     name = parser.parse_args(arguments[:1]).command
     if name not in WITHOUT_DJANGO:
-        import_module("farmsite.startup").load_django()
+        startup.load_django()
     command = import_module(f"farmsite.commands.{name}{'_' * iskeyword(name)}")
     command.add_arguments(parsers[name])
     options = parser.parse_args(arguments)
-    if name not in WITHOUT_DJANGO:
-        import_module("farmsite.startup").migrate()
-    return int(command.run(options))
+    if name in WITHOUT_DJANGO:
+        return int(command.run(options))
+    startup.migrate()
+    with startup.explaining_database_errors():
+        return int(command.run(options))

@@ -36,7 +36,9 @@ def database(home: Path) -> dict[str, Any]:
         )
     # Without these, a server that has vanished holds a thread for a quarter of an hour.
     patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000}
-    return found | {"OPTIONS": patience | found.get("OPTIONS", {})}
+    # Or a host that freezes in mid-append would keep its locks, and everyone would queue for them.
+    impatience = {"options": "-c idle_in_transaction_session_timeout=30s"}
+    return found | {"OPTIONS": patience | impatience | found.get("OPTIONS", {})}
 
 
 def redis_url() -> str:

@@ -42,6 +42,16 @@ def _alone_in_database() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def explaining_database_errors() -> Iterator[None]:
+    from django.db import InterfaceError, OperationalError
+
+    try:
+        yield
+    except (OperationalError, InterfaceError) as error:
+        raise TapdeckError(f"The database failed: {error}") from error
+
+
 def run_django_command(argv: list[str]) -> None:
     from django.core.management import execute_from_command_line
 

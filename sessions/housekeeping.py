@@ -1,18 +1,15 @@
 """What a server does by itself from time to time."""
 
-import logging
 import threading
 import time
 
 from django.conf import settings
-from django.db import DatabaseError, connection
+from django.db import connection
 
-from devices.errors import TapdeckError
 from sessions import jobs
 from sessions.farm import dispatcher
+from sessions.farm.chores import surviving
 from sessions.log import deleting
-
-logger = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 30
 
@@ -25,11 +22,9 @@ def start() -> None:
 
 def _keep_house() -> None:
     while True:
-        try:
+        with surviving("Housekeeping"):
             jobs.end_abandoned()
             jobs.watch_over()
             deleting.reclaim()
-        except (DatabaseError, OSError, TapdeckError):
-            logger.exception("Housekeeping failed, and will be tried again")
         connection.close()
         time.sleep(INTERVAL_SECONDS)

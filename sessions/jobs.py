@@ -2,39 +2,40 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
-from sessions import secrets
 from sessions.farm import dispatcher, errands, hosts, queue, runs
+from sessions.farm.queue import Order as Order
 from sessions.farm.queue import end_abandoned as end_abandoned
 from sessions.farm.runs import Run
-from sessions.log.events import Event, SessionStarted
+from sessions.log.events import SessionStarted
 from sessions.log.store import Writer
 from sessions.models import Job, Session
 
 POLL_SECONDS = 0.25
-
-
-@dataclass(frozen=True)
-class Order:
-    started: SessionStarted
-    secrets: dict[str, str] = field(default_factory=dict, repr=False)
-    more: Sequence[Event] = ()  # what else its host needs to know
-    stream: UUID = field(default_factory=uuid4)
+BATCH = 100
+PAUSE_SECONDS = 0.15  # between batches; SQLite's other writers look for a gap ten times a second
 
 
 def submit(orders: Sequence[Order], actor: str) -> list[Session]:
-    """Queues all of them for their devices, or none."""
+    """Queues all of them for their devices. If it cannot, it cancels those that it has."""
     if not settings.TAPDECK_FARM:
         dispatcher.start(is_worker=False)
-    with transaction.atomic():
-        for order in orders:
-            queue.add(order.stream, order.started, actor, secrets.seal(order.secrets), order.more)
-        sessions = [Session.objects.get(id=order.stream) for order in orders]
+    queue.check_room(len(orders))
+    sessions: list[Session] = []
+    try:
+        for first in range(0, len(orders), BATCH):
+            time.sleep(PAUSE_SECONDS if first else 0)
+            queue.add(batch := orders[first : first + BATCH], actor)
+            made = Session.objects.in_bulk([order.stream for order in batch])
+            sessions += [made[order.stream] for order in batch]
+    except BaseException:
+        request_stop(*(session.id for session in sessions))
+        raise
     for host in hosts.with_devices():
         errands.wake.tell(host)
     return sessions
@@ -60,9 +61,13 @@ def run_here(started: SessionStarted, actor: str, work: Callable[[Run], None]) -
 
 
 def request_stop(*streams: UUID) -> None:
-    queue.cancel(streams)
-    for run in filter(None, map(runs.running.get, streams)):
-        run.stopping.set()
+    """Also of the retries that follow from them."""
+    jobs = Session.objects.filter(id__in=streams).values("first_attempt")
+    cancel(Session.objects.filter(first_attempt__in=jobs))
+
+
+def cancel(sessions: QuerySet[Session]) -> None:
+    _cancel(Job.objects.filter(stream__in=sessions.values("id")))
 
 
 def wait(stream: UUID, timeout: float | None = None) -> bool:
@@ -78,7 +83,7 @@ def wait(stream: UUID, timeout: float | None = None) -> bool:
 
 def cancel_submitted() -> None:
     """Everything that this process asked for, including what other hosts are running."""
-    request_stop(*Job.objects.filter(submitter=hosts.THIS).values_list("stream", flat=True))
+    _cancel(Job.objects.filter(submitter=hosts.THIS))
 
 
 def stop_all() -> None:
@@ -91,3 +96,10 @@ def watch_over() -> None:
     if settings.TAPDECK_FARM and not hosts.workers().exists():
         queue.end_abandoned()
         queue.end_stranded()
+
+
+def _cancel(jobs: QuerySet[Job]) -> None:
+    queue.cancel(jobs)
+    for job in jobs.filter(host=hosts.THIS):  # sooner than the heartbeat would
+        if run := runs.running.get(job.stream):
+            run.stopping.set()

@@ -10,7 +10,7 @@ from devices.android import levels
 from devices.android.apk import read_apks
 from devices.control.interfaces import Window
 from devices.control.plain import SCRATCH
-from devices.errors import BadInputError, DeviceError
+from devices.errors import BadInputError, DeviceError, UnsupportedInputError
 
 INSTALL_SECONDS = 300.0
 LAUNCH_SECONDS = 15.0
@@ -19,6 +19,7 @@ AS_FROM_THE_HOME_SCREEN = "0x10200000"  # NEW_TASK | RESET_TASK_IF_NEEDED
 
 # We never uninstall to make room: that would take the user's data with it, unasked.
 _UNINSTALL = "Uninstall that one first if you can spare its data."
+APK_FAULTS = r"PARSE_FAILED|INVALID_APK|_SDK|_ABI|MISSING_|DEXOPT|DUPLICATE_|CONFLICTING_"
 REFUSALS = {
     "UPDATE_INCOMPATIBLE": f"a build with another signature is installed. {_UNINSTALL}",
     "INCONSISTENT_CERTIFICATES": f"a build with another signature is installed. {_UNINSTALL}",
@@ -71,7 +72,7 @@ class Apps:
         for code, explanation in REFUSALS.items():
             if code in answer:
                 raise BadInputError(f"{refused}: {explanation}")
-        apk_at_fault = re.search(r"PARSE_FAILED|INVALID_APK|_SDK|_ABI|MISSING_", answer)
+        apk_at_fault = re.search(APK_FAULTS, answer)
         raise (BadInputError if apk_at_fault else DeviceError)(f"{refused}: {_cause(answer)}")
 
     def clear(self, package: str) -> None:
@@ -91,7 +92,9 @@ class Apps:
         if refusal := re.search(
             r"^Error: .*|No activities found.*|\*\* .*aborted.*|Permission Denial.*", answer, re.M
         ):
-            raise DeviceError(f"Cannot launch {package} on {self._link.name}. {refusal[0]}")
+            raise UnsupportedInputError(
+                f"Cannot launch {package} on {self._link.name}. {refusal[0]}"
+            )
         # Not `am start -W`, which waits for a first frame that a crashing app never draws.
         deadline = time.monotonic() + LAUNCH_SECONDS
         while time.monotonic() < deadline:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from devices.android import levels
 from devices.control.device import Device
 from devices.control.journal import Command, Journal
-from devices.errors import DeviceError, FileRefusedError, UnsupportedInputError
+from devices.errors import FileRefusedError, UnsupportedInputError
 
 Feature = Literal["airplane", "wifi", "dark"]
 FEATURE_NAMES = {"airplane": "airplane mode", "wifi": "Wi-Fi", "dark": "the dark theme"}
@@ -86,7 +86,7 @@ class Conditions:
         deadline = time.monotonic() + EFFECT_SECONDS
         while (self._device.window().activity or "").startswith(f"{package}/"):
             if time.monotonic() > deadline:
-                raise DeviceError(f"{package} stayed in front after Home was pressed.")
+                raise UnsupportedInputError(f"{package} stayed in front after Home was pressed.")
             time.sleep(POLL_SECONDS)
 
     def kill_process(self, package: str) -> None:
@@ -95,7 +95,7 @@ class Conditions:
         deadline = time.monotonic() + 2 * EFFECT_SECONDS
         while self._device.apps.is_running(package):  # it is spared until it has stopped
             if time.monotonic() > deadline:
-                raise DeviceError(
+                raise UnsupportedInputError(
                     f"Android will not kill {package}, which may run a foreground service."
                 )
             self._link.run("am", "kill", package)

@@ -18,7 +18,7 @@ from devices.control.fast.server_file import ServerFile
 from devices.control.journal import FOLDER, clean_profile
 from devices.declarations import AttachedDevice
 from devices.errors import DeviceError
-from devices.providers.provider import Listing
+from devices.providers.provider import Fence, Listing, unfenced
 from devices.providers.resetting import run_reset
 from devices.providers.sightings import Facts, Sighting
 
@@ -86,7 +86,7 @@ class Attached:
     def start(self, name: str) -> None:
         self._device(self._route(name))
 
-    def clean(self, name: str) -> list[str]:
+    def clean(self, name: str, fence: Fence = unfenced) -> list[str]:
         """Without a reset command, only what a session changed is put back, by its journal."""
         route = self._route(name)
         if not route.target.reset:
@@ -95,6 +95,7 @@ class Attached:
         self._resetting.add(name)
         try:
             self._pool.release(route.target.address)
+            fence()
             run_reset(name, route.target, self._home)
             self._await_boot(route)
             (sighting := self._sighting(route)).wait(fully=True)

@@ -1,5 +1,6 @@
 """What every kind of device offers."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -7,6 +8,12 @@ from msgspec import Struct
 
 from devices.control.device import Device
 from devices.control.interfaces import Profile
+
+Fence = Callable[[], None]
+
+
+def unfenced() -> None:
+    pass
 
 
 class Listing(Struct, frozen=True):
@@ -32,10 +39,11 @@ class Provider(Protocol):
     def start(self, name: str) -> None:
         """Returns once Android has booted. Does nothing to a device that is running."""
 
-    def clean(self, name: str) -> list[str]:
+    def clean(self, name: str, fence: Fence = unfenced) -> list[str]:
         """Returns the whole device to its known state, running or not, and leaves it booted.
 
         Says what was done. It also mends a device that is hung, dead or half made.
+        It calls `fence` before each move, which raises if the device has passed to someone else.
         """
 
     def stop(self, name: str) -> None: ...

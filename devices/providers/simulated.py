@@ -17,7 +17,7 @@ from devices.control.device import Device
 from devices.control.fast.server_file import ServerFile
 from devices.control.interfaces import Profile
 from devices.errors import BadInputError, DeviceError
-from devices.providers.provider import Listing
+from devices.providers.provider import Fence, Listing, unfenced
 from devices.simulator.spec import LOCALE, MODEL, PREFIX, Spec, parse_spec
 
 MAX_IDLE = 8  # of those made on demand; declared ones keep running
@@ -101,8 +101,9 @@ class Simulated:
         with self.open(name):
             pass
 
-    def clean(self, name: str) -> list[str]:
+    def clean(self, name: str, fence: Fence = unfenced) -> list[str]:
         with self._using(name) as (simulator, spec), simulator.lock:
+            fence()
             if simulator.runs(spec) and simulator.restore():
                 done = "Restored the simulated device to its first state"
             else:

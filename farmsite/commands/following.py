@@ -2,18 +2,23 @@
 
 import getpass
 import signal
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from uuid import UUID
+
+from django.db import InterfaceError, OperationalError, connection
 
 from farmsite.commands.board import Board
 from farmsite.commands.output import progress
 from sessions import jobs
 from sessions.models import Session
+from sessions.models.timeline import SessionQuerySet
 from sessions.replay import suites
 
 POLL_SECONDS = 0.2
+OUTAGE_SECONDS = 60
 
 
 def actor() -> str:
@@ -44,7 +49,7 @@ def follow(replays: Sequence[Session], *, each_step: bool) -> list[Session]:
     unfinished, reported = set(latest), Counter[UUID]()
     with Board(len(replays)) as board:
         while unfinished:
-            for replay in Session.objects.filter(first_attempt__in=unfinished).last_attempts():
+            for replay in _patiently(Session.objects.filter(first_attempt__in=unfinished)):
                 latest[replay.first_attempt], now = replay, suites.progress_of(replay)
                 if each_step and not board.has_bars and now.steps_done > reported[replay.id]:
                     _report_steps(replay, reported[replay.id], now.steps_done)
@@ -53,9 +58,22 @@ def follow(replays: Sequence[Session], *, each_step: bool) -> list[Session]:
                 if now.ended:
                     unfinished.remove(replay.first_attempt)
             if unfinished:
-                jobs.watch_over()
-                jobs.wait(latest[next(iter(unfinished))].id, POLL_SECONDS)
+                with suppress(OperationalError):
+                    jobs.watch_over()
+                    jobs.wait(latest[next(iter(unfinished))].id, POLL_SECONDS)
     return list(latest.values())
+
+
+def _patiently(attempts: SessionQuerySet) -> list[Session]:
+    """A farm's jobs outlast a restart of its database, so we do too."""
+    deadline = time.monotonic() + OUTAGE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            return attempts.last_attempts()
+        except (OperationalError, InterfaceError):
+            connection.close()
+            time.sleep(1)
+    return attempts.last_attempts()
 
 
 def _report_steps(replay: Session, after: int, up_to: int) -> None:

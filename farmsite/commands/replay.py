@@ -88,7 +88,8 @@ def _here(options: argparse.Namespace) -> SuiteResults:
     startup.migrate()
     from farmsite.commands import local_suite
 
-    return local_suite.run(options)
+    with startup.explaining_database_errors():
+        return local_suite.run(options)
 
 
 def _on_server(options: argparse.Namespace) -> SuiteResults:

@@ -74,7 +74,7 @@ class Berth:
 
     def _cleaned(self) -> list[str]:
         self.grant.renew()
-        done = self._provider.clean(self.listing.name)
+        done = self._provider.clean(self.listing.name, self.grant.fence)
         self.listing = replace(self.listing, running=True)
         survey.note(self.listing)
         return done

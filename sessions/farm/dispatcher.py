@@ -1,6 +1,5 @@
 """Takes the queued jobs that this process has devices for, and runs each on a thread."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -9,13 +8,15 @@ from functools import partial
 from uuid import UUID
 
 from django.db import DatabaseError, connection, transaction
+from msgspec.structs import replace
 
 from devices import leases
 from devices.demands import parse_demand
 from devices.errors import TapdeckError
 from sessions import farm
-from sessions.farm import queue, runs
+from sessions.farm import hosts, queue, runs
 from sessions.farm.berths import Berth
+from sessions.farm.chores import surviving
 from sessions.farm.heartbeat import Heartbeat
 from sessions.farm.matching import Choice, Vacancies
 from sessions.farm.runs import Run
@@ -25,8 +26,6 @@ from sessions.log import store
 from sessions.log.events import SessionEnded
 from sessions.log.store import Writer
 from sessions.models import Job
-
-logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 1.0
 STOP_SECONDS = 60.0
@@ -78,7 +77,11 @@ class Dispatcher:
                 self.news.set()
 
         self._threads.add(thread := threading.Thread(target=run, name="session", daemon=True))
-        thread.start()
+        try:
+            thread.start()
+        except RuntimeError:
+            self._threads.discard(thread)
+            raise
 
     def stop(self) -> None:
         self._is_stopping = True
@@ -99,38 +102,49 @@ class Dispatcher:
         survey.forget()
 
     def _cancel_pinned(self) -> None:
-        queue.cancel([job.stream for job in queue.for_this_host(is_worker=False)])
+        queue.cancel(queue.for_this_host(is_worker=False))
 
     def _keep_dispatching(self) -> None:
         while not self._is_stopping:
             self.news.clear()
-            try:
+            with surviving("Dispatching"):
                 self._dispatch()
-            except (DatabaseError, TapdeckError) as error:
-                logger.warning("Could not dispatch: %s", error)
-                connection.close()
             self.news.wait(POLL_SECONDS)
         connection.close()
 
     def _dispatch(self) -> None:
-        waiting = queue.for_this_host(is_worker=self._is_worker)
-        if not (jobs := list(waiting.values_list("stream", "device", "avoid"))):
+        ours = queue.for_this_host(is_worker=self._is_worker)
+        if not ours.exists():
             return
         # Leases first: a device is noted as running before its lease is released.
-        held, barred = leases.holders(), leases.set_aside()
-        vacancies = Vacancies(survey.known(), held, barred, farm.catalogue().declarations().max_vms)
-        unmet = set()
-        for stream, asked, avoid in jobs:
-            while asked not in unmet and not self._is_stopping:
-                if (choice := self._choose(vacancies, asked, avoid)) is None:
-                    unmet.add(asked)
-                    break
-                try:
-                    if self._begin(stream, choice):
-                        vacancies.fill(choice)
-                    break
-                except leases.DeviceBusyError:  # another process was quicker
+        held, barred, left_clean = leases.holders(), leases.set_aside(), leases.left_clean()
+        # Another process may have cleaned a VM, and so started it, since we last looked.
+        devices = [
+            replace(d, running=True) if d.is_vm and d.identity in left_clean else d
+            for d in survey.known()
+        ]
+        vacancies = Vacancies(devices, held, barred, farm.catalogue().declarations().max_vms)
+        unmet: set[str] = set()
+        for job in (ours | queue.of_neighbours()).filter(stop_requested=False).defer("secrets"):
+            if job.device not in unmet and not self._is_stopping:
+                with surviving("Starting a job"):
+                    if not self._place(job, vacancies):
+                        unmet.add(job.device)
+
+    def _place(self, job: Job, vacancies: Vacancies) -> bool:
+        """Whether there was a device for it."""
+        while choice := self._choose(vacancies, job.device, job.avoid):
+            if job.pinned and job.submitter != hosts.THIS:
+                if choice.device.provider != "simulated":  # each process has its own of those
+                    vacancies.fill(choice)  # it is that process's turn, so leave the device to it
+                return True
+            try:
+                if self._begin(job.stream, choice):
                     vacancies.fill(choice)
+                return True
+            except leases.DeviceBusyError:  # another process was quicker
+                vacancies.fill(choice)
+        return False
 
     def _choose(self, vacancies: Vacancies, asked: str, avoid: str) -> Choice | None:
         try:
@@ -158,16 +172,27 @@ class Dispatcher:
             if not run.is_committed:
                 del runs.running[stream]
         other = Berth(choice.displaces, displaced) if choice.displaces and displaced else None
-        self.spawn(partial(self._serve, run, job, Berth(choice.device, grant), other))
+        berth = Berth(choice.device, grant)
+        try:
+            self.spawn(partial(self._serve, run, job, berth, other))
+        except RuntimeError:  # there are no more threads to be had
+            run.end(queue.INTERRUPTED, retry=True)
+            for taken in filter(None, (berth, other)):
+                taken.release()
+            raise
         return True
 
     def _serve(self, run: Run, job: Job, berth: Berth, displaced: Berth | None) -> None:
+        has_room = False
+
         def work() -> None:
+            nonlocal has_room
             # Imported late, since it brings in all that a session needs, and they import us.
             from sessions.farm.work import perform
 
             if displaced:
                 displaced.stop_and_release()
+            has_room = True
             self._upkeep.note_use(berth.listing)
             perform(run, berth, job.secrets)
 
@@ -178,13 +203,17 @@ class Dispatcher:
             # Someone's own phone is tried again only if it is still there.
             retry = run.is_evicted and ended.outcome == "interrupted"
             retry |= bool(run.fault) and (berth.listing.shared or not berth.health())
-            if berth.listing.shared and (run.device_failure or ended.outcome == "finished"):
+            if (
+                has_room
+                and berth.listing.shared
+                and (run.device_failure or ended.outcome == "finished")
+            ):
                 with suppress(DatabaseError):
                     berth.grant.note_outcome(run.device_failure)
         finally:
             run.end(ended, retry=retry, avoid=berth.listing.identity)
             self.news.set()
-            if self._is_stopping or not berth.listing.shared:
+            if self._is_stopping or not (has_room and berth.listing.shared):
                 berth.release()
             else:
                 berth.clean_and_release()

@@ -1,18 +1,15 @@
 """One thread that keeps this process, and all of its leases, from lapsing."""
 
-import logging
 import threading
 from contextlib import suppress
 from itertools import count
 
 from django.db import DatabaseError, connection
 
-from devices.errors import TapdeckError
 from devices.leases import Grant, LeaseLostError
 from sessions.farm import hosts, queue, runs
+from sessions.farm.chores import surviving
 from sessions.models import Job
-
-logger = logging.getLogger(__name__)
 
 BEAT_SECONDS = 1.0
 BEATS_PER_RENEWAL = 4
@@ -37,13 +34,10 @@ class Heartbeat:
         for beat in count(1):
             if self._over.wait(BEAT_SECONDS):
                 break
-            try:
+            with surviving("A heartbeat"):
                 if beat % BEATS_PER_RENEWAL == 0:
                     self._renew()
                 self._reconcile()
-            except (DatabaseError, TapdeckError) as error:
-                logger.warning("A heartbeat failed: %s", error)
-                connection.close()  # the next gets a new one
         connection.close()
 
     def _renew(self) -> None:

@@ -13,7 +13,8 @@ from devices.leases import TERM
 from sessions.models import Host
 
 THIS = uuid4().hex
-NAME = f"{socket.gethostname()} ({os.getpid()})"
+MACHINE = f"{socket.gethostname()} "
+NAME = f"{MACHINE}({os.getpid()})"
 
 
 def alive() -> QuerySet[Host]:

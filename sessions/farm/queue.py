@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID, uuid4
 
@@ -17,12 +18,21 @@ from sessions.log import store
 from sessions.log.events import Event, SessionEnded, SessionStarted
 from sessions.log.store import ConflictError, Writer
 from sessions.models import Host, Job
+from sessions.secrets import seal
 
 MAX_JOBS = 10_000
 MAX_ATTEMPTS = 3
 # Long enough for a worker to be restarted, or a phone to be plugged in again.
 STRANDED = timedelta(minutes=2)
 INTERRUPTED = SessionEnded("interrupted", "Tapdeck stopped while this session was running.")
+
+
+@dataclass(frozen=True)
+class Order:
+    started: SessionStarted
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    more: Sequence[Event] = ()  # what else its host needs to know
+    stream: UUID = field(default_factory=uuid4)
 
 
 def queued() -> QuerySet[Job]:
@@ -34,36 +44,56 @@ def for_this_host(*, is_worker: bool) -> QuerySet[Job]:
     return queued().filter(ours | Q(pinned=False) if is_worker else ours)
 
 
-@transaction.atomic
-def add(
-    stream: UUID, started: SessionStarted, actor: str, sealed: str, more: Sequence[Event] = ()
-) -> None:
-    if Job.objects.count() >= MAX_JOBS:
+def of_neighbours() -> QuerySet[Job]:
+    """Pinned to other processes on this machine, which share its phones and VMs."""
+    neighbours = hosts.alive().filter(name__startswith=hosts.MACHINE).exclude(id=hosts.THIS)
+    return queued().filter(pinned=True, submitter__in=neighbours.values("id"))
+
+
+def check_room(count: int) -> None:
+    if Job.objects.count() + count > MAX_JOBS:
         raise BadInputError(f"At most {MAX_JOBS:,} sessions can wait or run at once.")
-    Writer(stream, actor).append(started, *more)
-    Job.objects.create(
-        stream=stream,
-        device=started.device,
-        actor=actor,
-        turn=0 if started.kind == "recording" else _next_turn(actor),  # a person is waiting
-        submitter=hosts.THIS,
-        pinned=not settings.TAPDECK_FARM,
-        secrets=sealed,
-    )
+
+
+@transaction.atomic
+def add(orders: Sequence[Order], actor: str) -> None:
+    for turn, order in enumerate(orders, _next_turn(actor)):
+        Writer(order.stream, actor).append(order.started, *order.more)
+        Job.objects.create(
+            stream=order.stream,
+            device=order.started.device,
+            actor=actor,
+            turn=0 if order.started.kind == "recording" else turn,  # a person is waiting
+            submitter=hosts.THIS,
+            pinned=not settings.TAPDECK_FARM,
+            secrets=seal(order.secrets),
+        )
 
 
 def claim(stream: UUID) -> bool:
-    return bool(queued().filter(stream=stream).update(host=hosts.THIS))
+    return bool(
+        queued()
+        .filter(stream=stream, stop_requested=False)
+        .update(host=hosts.THIS, stranded_at=None)
+    )
 
 
 @transaction.atomic
 def end(
-    jobs: QuerySet[Job], stream: UUID, ended: SessionEnded, *, retry: bool = False, avoid: str = ""
+    jobs: QuerySet[Job],
+    stream: UUID,
+    ended: SessionEnded,
+    *,
+    retry: bool = False,
+    avoid: str = "",
+    skip_locked: bool = False,
 ) -> None:
     """If the job is still among `jobs`. A retry begins in the same commit, so none can miss it."""
-    if (job := jobs.select_for_update().filter(stream=stream).first()) is None:
+    if (
+        job := jobs.select_for_update(skip_locked=skip_locked).filter(stream=stream).first()
+    ) is None:
         return
-    jobs.filter(stream=stream).delete()
+    Job.objects.filter(stream=stream).delete()  # whether or not `jobs` would still pick it
     store.append_shared(stream, job.actor, ended)
     if not retry or job.stop_requested:
         return
@@ -81,13 +111,18 @@ def started_of(stream: UUID) -> SessionStarted:
     return started
 
 
-@transaction.atomic
-def cancel(streams: Sequence[UUID]) -> None:
+def cancel(jobs: QuerySet[Job]) -> None:
     """Those that wait end now, and the hosts of the others will see the flag."""
-    jobs = Job.objects.filter(stream__in=streams)
-    jobs.update(stop_requested=True)
-    for stream in list(jobs.filter(host="").values_list("stream", flat=True)):
-        end(queued(), stream, SessionEnded("cancelled"))
+    while jobs.filter(stop_requested=False).update(stop_requested=True):
+        pass  # a retry may have been queued meanwhile
+    _end_cancelled()
+
+
+def _end_cancelled() -> None:
+    """In a transaction each, so that a thousand of them keep nobody from the database."""
+    cancelled = queued().filter(stop_requested=True)
+    for stream in list(cancelled.values_list("stream", flat=True)):
+        end(cancelled, stream, SessionEnded("cancelled"))
 
 
 def end_abandoned() -> None:
@@ -98,11 +133,12 @@ def end_abandoned() -> None:
     lapsed = lapsed.exclude(submitter=hosts.THIS, host="")
     for stream, pinned in list(lapsed.values_list("stream", "pinned")):
         with suppress(ConflictError):
-            end(lapsed, stream, INTERRUPTED, retry=not pinned)
+            end(lapsed, stream, INTERRUPTED, retry=not pinned, skip_locked=True)
 
 
 def end_stranded() -> None:
     """Fails jobs whose devices have all gone, or been set aside, since they were queued."""
+    _end_cancelled()  # in case whoever cancelled them died meanwhile
     waiting = for_this_host(is_worker=settings.TAPDECK_FARM)
     for device in list(waiting.order_by().values_list("device", flat=True).distinct()):
         alike = waiting.filter(device=device)
@@ -126,6 +162,8 @@ def forget_dead_hosts() -> None:
 def _next_turn(actor: str) -> int:
     """Each person's jobs take successive turns, and a newcomer joins at the present one."""
     turns = Job.objects.filter(turn__gt=0).aggregate(
-        present=Min("turn", filter=Q(host="")), own=Max("turn", filter=Q(actor=actor))
+        front=Min("turn", filter=Q(host="")),
+        served=Max("turn", filter=~Q(host="")),
+        own=Max("turn", filter=Q(actor=actor, host="")),
     )
-    return int(max(turns["present"] or 1, (turns["own"] or 0) + 1))
+    return int(max(turns["front"] or 1, turns["served"] or 1, (turns["own"] or 0) + 1))

@@ -6,17 +6,20 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 import msgspec
 from django.db import DatabaseError, connection
+from msgspec.structs import replace
 
 from devices import leases
-from devices.errors import TapdeckError
+from devices.errors import BadInputError, TapdeckError
 from devices.providers.provider import Listing
 from devices.providers.virtual.provider import VirtualProvider
 from sessions import farm
-from sessions.farm import hosts, queue
+from sessions.farm import heartbeat, hosts, queue
 from sessions.farm.berths import Berth
+from sessions.farm.chores import surviving
 from sessions.farm.survey import survey
 from sessions.log.codec import storable
 
@@ -46,21 +49,26 @@ class Upkeep:
     def stop(self) -> None:
         self._over.set()
         self._thread.join()
+        for grant in list(heartbeat.grants):  # of a job that is still booting its VM
+            with surviving("Giving up a device"):
+                heartbeat.grants.discard(grant)
+                grant.release()
         _stop_unless_held(self._used.values())
 
     def _keep_up(self) -> None:
         while not self._over.wait(ROUND_SECONDS):
-            try:
+            with surviving("Upkeep"):
                 self._round()
-            except (DatabaseError, TapdeckError) as error:
-                logger.warning("Upkeep failed: %s", error)
-                connection.close()
         connection.close()
 
     def _round(self) -> None:
         queue.end_abandoned()
         if self._is_worker:
-            self._publish()
+            try:
+                self._publish()
+            except BadInputError as error:  # so that jobs go elsewhere, or fail with the cause
+                stricken = [replace(device, problem=str(error)) for device in survey.known()]
+                hosts.renew(listings=storable(msgspec.to_builtins(stricken)))
         queue.end_stranded()  # on one machine, that also surveys the devices that are waited for
         self._on_survey()
         if time.monotonic() - self._tidied_at > TIDY_SECONDS:
@@ -68,7 +76,8 @@ class Upkeep:
             queue.forget_dead_hosts()
             # Also any that a killed process left running.
             recent = leases.used_within(IDLE)
-            _stop_unless_held(vm for vm in survey.vms() if vm.running and vm.identity not in recent)
+            vms = [*survey.vms(), *(vm for _, vm in _leftovers())]
+            _stop_unless_held(vm for vm in vms if vm.running and vm.identity not in recent)
 
     def _publish(self) -> None:
         listings = storable(msgspec.to_builtins(survey.everything()))
@@ -79,16 +88,19 @@ class Upkeep:
 def prune() -> list[str]:
     """Deletes our VMs that are no longer declared. Raises if one is still in use."""
     removed = []
-    for provider in farm.catalogue().providers.values():
-        if isinstance(provider, VirtualProvider):
-            for vm in provider.leftovers():
-                berth = Berth.take(vm, "Tapdeck, for deleting")
-                try:
-                    provider.remove(vm.name)
-                finally:
-                    berth.release()
-                removed.append(vm.name)
+    for provider, vm in _leftovers():
+        berth = Berth.take(vm, "Tapdeck, for deleting")
+        try:
+            provider.remove(vm.name)
+        finally:
+            berth.release()
+        removed.append(vm.name)
     return removed
+
+
+def _leftovers() -> list[tuple[VirtualProvider[Any], Listing]]:
+    providers = (p for p in farm.catalogue().providers.values() if isinstance(p, VirtualProvider))
+    return [(provider, vm) for provider in providers for vm in provider.leftovers()]
 
 
 def _stop_unless_held(vms: Iterable[Listing]) -> None:

@@ -25,14 +25,18 @@ class SessionQuerySet(models.QuerySet["Session"]):
         )
 
     def standing(self) -> "SessionQuerySet":
-        """Replays that no later, finished one of the same recording and profile has replaced."""
+        """Replays that neither a retry nor a later, finished one on their profile has replaced."""
         later = Session.objects.filter(
             source=models.OuterRef("source"),
             profile_key=models.OuterRef("profile_key"),
             started_at__gt=models.OuterRef("started_at"),
             state=Session.State.FINISHED,
         )
-        return self.filter(~models.Exists(later.exclude(verdict="error")), kind=Session.Kind.REPLAY)
+        retry = Session.objects.filter(
+            first_attempt=models.OuterRef("first_attempt"), attempt__gt=models.OuterRef("attempt")
+        )
+        replaced = models.Exists(later.exclude(verdict="error")) | models.Exists(retry)
+        return self.filter(~replaced, kind=Session.Kind.REPLAY)
 
     def tagged(self, tag: str) -> "SessionQuerySet":
         return self.filter(tags__name=tag.strip().casefold())

@@ -42,8 +42,7 @@ def start(plans: Sequence[Plan], repeat: int, actor: str) -> list[Session]:
 
 
 def cancel(suite: UUID) -> None:
-    unfinished = Session.objects.filter(suite=suite, ended_at=None)
-    jobs.request_stop(*unfinished.values_list("id", flat=True))
+    jobs.cancel(Session.objects.filter(suite=suite))
 
 
 def progress_of(replay: Session) -> ReplayProgress:

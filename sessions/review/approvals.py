@@ -11,14 +11,15 @@ from sessions.models import Session, Step
 
 
 def identical_to(step: Step) -> QuerySet[Step]:
-    """The others, in replays that still count, which await or have had the same decision."""
+    """The others that have had the same decision, or await one in a replay that still counts."""
     twins = Step.objects.filter(
         change=step.change,
         verdict=Verdict.CHANGED,
         review=step.review,
-        session__in=Session.objects.standing(),
         session__app_data__package=step.session.app.package,
     )
+    if not step.review:
+        twins = twins.filter(session__in=Session.objects.standing())
     return twins.exclude(session=step.session_id, index=step.index)
 
 

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Generic, NamedTuple
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from devices.android import levels
 from devices.control.device import Device
 from devices.control.fast.server_file import ServerFile
 from devices.errors import BadInputError, DeviceError
-from devices.providers.provider import Listing
+from devices.providers.provider import Fence, Listing, unfenced
 from devices.providers.virtual import golden
 from devices.providers.virtual.declaration import Declaration, Declared, numbered
 from devices.providers.virtual.host import comes_true, host_id
@@ -80,28 +81,27 @@ class VirtualProvider(ABC, Generic[Declared]):
             with self._booted(name, BOOT_SECONDS):
                 pass
 
-    def clean(self, name: str) -> list[str]:
+    def clean(self, name: str, fence: Fence = unfenced) -> list[str]:
         if (declared := self._devices().get(name)) is None:
             raise BadInputError(f"{name} is no longer in the devices file.")
         if problem := self._survey({name: declared})[name].problem:
             raise DeviceError(problem)
-        machine = self._machine(name)
-        recipe = repr((name, replace(declared, count=1), machine.origin(declared), golden.SETTINGS))
-        snapshot = f"golden-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
+        machine = partial(self._fenced, name, fence)
+        snapshot = self._golden_name(name, declared)
         done = []
-        machine.power_off()
-        if machine.has(snapshot):
+        machine().power_off()
+        if machine().has(snapshot):
             try:
-                return self._restore(name, declared, snapshot)
+                return self._restore(name, declared, snapshot, fence)
             except DeviceError as error:
                 done.append(f"Gave up the old snapshot: {str(error).rstrip('.')}")
         try:
-            self._make(name, declared, snapshot)
+            self._make(name, declared, snapshot, fence)
             done.append("Made the VM and its golden snapshot")
-            return done + self._restore(name, declared, snapshot)
+            return done + self._restore(name, declared, snapshot, fence)
         except DeviceError:
             with suppress(DeviceError):
-                machine.power_off()  # or it would use up one of the host's places
+                machine().power_off()  # or it would use up one of the host's places
             raise
 
     def stop(self, name: str) -> None:
@@ -116,8 +116,10 @@ class VirtualProvider(ABC, Generic[Declared]):
 
     def health(self, name: str) -> str:
         def probe() -> None:
-            with self.open(name):
-                pass
+            with self.open(name) as device:
+                declared = self._devices().get(name)
+                if not (declared and golden.is_sealed(device, self._golden_name(name, declared))):
+                    raise DeviceError(f"{name} is not running as it is now declared.")
 
         prober = ThreadPoolExecutor(1)  # adb is far more patient with a hung VM than we are
         try:
@@ -143,10 +145,9 @@ class VirtualProvider(ABC, Generic[Declared]):
         finally:
             with self._lock:
                 self._users[address] -= 1
-                if is_last := not self._users[address]:
+                if not self._users[address]:
                     del self._users[address]
-            if is_last:
-                self._pool.release(address)
+                    self._pool.release(address)  # under the lock, or it could cut off a newcomer
 
     def close(self) -> None:
         """VMs outlive the process, for the next one to use."""
@@ -179,39 +180,49 @@ class VirtualProvider(ABC, Generic[Declared]):
     def _identity(self, name: str) -> str:
         return f"{host_id()}:{self.kind}:{name}"
 
-    def _make(self, name: str, declared: Declared, snapshot: str) -> None:
-        machine = self._machine(name)
-        machine.power_off()
-        machine.delete()
-        machine.create(declared)
-        machine.boot(declared)
-        with self._booted(name, BOOT_SECONDS) as device:
+    def _fenced(self, name: str, fence: Fence) -> Machine[Declared]:
+        fence()
+        return self._machine(name)
+
+    def _golden_name(self, name: str, declared: Declared) -> str:
+        origin = self._machine(name).origin(declared)
+        recipe = repr((name, replace(declared, count=1), origin, golden.SETTINGS))
+        return f"golden-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
+
+    def _make(self, name: str, declared: Declared, snapshot: str, fence: Fence) -> None:
+        machine = partial(self._fenced, name, fence)
+        machine().power_off()
+        machine().delete()
+        machine().create(declared)
+        machine().boot(declared)
+        with self._booted(name, BOOT_SECONDS, fence) as device:
             golden.configure(device, declared)
             if needs_reboot := device.api < levels.LIVE_ANIMATION_SCALES:
                 golden.flush(device)
         if needs_reboot:
-            machine.power_off()
-            machine.boot(declared)
-        with self._booted(name, BOOT_SECONDS) as device:
+            machine().power_off()
+            machine().boot(declared)
+        with self._booted(name, BOOT_SECONDS, fence) as device:
             golden.wake(device)
             _await_screen(device, declared)
             golden.seal(device, snapshot)
-        machine.save(snapshot)
-        machine.power_off()
+        machine().save(snapshot)
+        machine().power_off()
 
-    def _restore(self, name: str, declared: Declared, snapshot: str) -> list[str]:
-        self._machine(name).restore(declared, snapshot)
-        with self._booted(name, RESTORE_SECONDS) as device:
+    def _restore(self, name: str, declared: Declared, snapshot: str, fence: Fence) -> list[str]:
+        self._fenced(name, fence).restore(declared, snapshot)
+        with self._booted(name, RESTORE_SECONDS, fence) as device:
             if not golden.is_sealed(device, snapshot):
                 raise DeviceError(f"{name} started without loading its snapshot.")
             golden.set_clock(device)
         return ["Restored the golden snapshot"]
 
     @contextmanager
-    def _booted(self, name: str, seconds: float) -> Iterator[Device]:
+    def _booted(self, name: str, seconds: float, fence: Fence = unfenced) -> Iterator[Device]:
         deadline = time.monotonic() + seconds
         with ExitStack() as stack:
             while True:
+                fence()
                 try:
                     device = stack.enter_context(self.open(name))
                     break
@@ -221,6 +232,7 @@ class VirtualProvider(ABC, Generic[Declared]):
                         late = f"Android did not start on {name} within {seconds:g} seconds."
                         raise DeviceError(f"{late} {error}") from error
                 time.sleep(RETRY_SECONDS)
+            device.link.fence = fence
             yield device
 
 

@@ -1,7 +1,6 @@
 """The queue by itself: no dispatcher runs here."""
 
 from datetime import timedelta
-from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -19,7 +18,9 @@ PAST = timezone.now() - timedelta(minutes=5)
 
 
 def add(actor="a", kind="replay", device="api=30", **job):
-    queue.add(stream := uuid4(), events.SessionStarted(kind, "name", device, APP), actor, "sealed")
+    order = queue.Order(events.SessionStarted(kind, "name", device, APP), {"pin": "7"})
+    queue.add([order], actor)
+    stream = order.stream
     Job.objects.filter(stream=stream).update(actor=actor, **job)
     return stream
 
@@ -37,6 +38,13 @@ def test_people_take_turns_and_someone_recording_goes_first():
     assert "".join(job.actor for job in queue.queued()) == "dabcabaa"
 
 
+def test_someone_whose_long_suite_is_ending_is_not_put_behind_the_next_one():
+    add("a", turn=1000, host="worker")
+    for actor in "bbba":
+        add(actor)
+    assert "".join(job.actor for job in queue.queued()) == "babb"
+
+
 def test_only_one_host_can_claim_a_job():
     assert [queue.claim(stream := add()), queue.claim(stream)] == [True, False]
 
@@ -45,14 +53,14 @@ def test_the_queue_has_a_limit(monkeypatch):
     monkeypatch.setattr(queue, "MAX_JOBS", 1)
     add()
     with pytest.raises(BadInputError, match="At most 1 "):
-        add()
+        queue.check_room(1)
 
 
 def test_a_dead_workers_replay_runs_again_until_its_attempts_are_used_up():
     first = add(pinned=False)
     stale = store.Writer(first, "a", 1)
     for _ in range(queue.MAX_ATTEMPTS):
-        assert Job.objects.get().secrets == "sealed"
+        assert secrets.unseal(Job.objects.get().secrets) == {"pin": "7"}
         Job.objects.update(host="dead")
         queue.end_abandoned()
         queue.end_abandoned()

@@ -1,7 +1,11 @@
 """Jobs on simulated devices, from the request to the verdict."""
 
+from datetime import timedelta
+from uuid import uuid4
+
 import pytest
 from django.db.models import F
+from django.utils import timezone
 
 from devices import leases
 from devices.adb import link
@@ -9,10 +13,10 @@ from devices.errors import BadInputError, DeviceError
 from devices.models import Lease
 from farmsite.commands.following import follow
 from sessions import jobs
-from sessions.farm import inventory
+from sessions.farm import hosts, inventory
 from sessions.log import review_events
 from sessions.loop.rig import Rig
-from sessions.models import Job, Session
+from sessions.models import Host, Job, Session
 from sessions.replay.starting import start_replays
 from sessions.review import amendments
 from tests.support.notes import PHONE, findings, recording, replay, verdicts
@@ -138,3 +142,16 @@ def test_thumbnails_are_of_listed_devices_that_are_running(session, admin_client
 
 def test_someones_own_phone_shows_no_thumbnail_while_it_is_free(attached, admin_client):
     assert admin_client.get("/devices/thumbnail/", {"device": attached.serial}).status_code == 204
+
+
+def test_a_phone_is_left_to_another_process_whose_turn_it_is(attached):
+    with recording(attached.serial, signed_in=False) as hand:
+        pass
+    later = timezone.now() + timedelta(hours=1)
+    Host.objects.create(id="server", name=f"{hosts.MACHINE}(1)", expires_at=later)
+    theirs = Job.objects.create(stream=uuid4(), device=attached.serial, submitter="server")
+    ours, elsewhere = start_replays(hand.session, [attached.serial, PHONE], actor="tester")
+    assert jobs.wait(elsewhere.id, 60)
+    assert Job.objects.get(stream=ours.id).host == ""
+    theirs.delete()
+    assert jobs.wait(ours.id, 60)

@@ -64,3 +64,24 @@ def test_a_vm_that_nobody_has_used_for_long_is_stopped_whoever_started_it(farm, 
     monkeypatch.setattr(upkeep, "TIDY_SECONDS", 0)
     dispatcher.start(is_worker=False)
     eventually(lambda: not running())
+
+
+def test_a_holder_that_loses_its_lease_while_cleaning_leaves_the_vm_alone(farm, tools):
+    tools.declare("virtualbox", "pie")
+    provider = farm.catalogue().providers["virtualbox"]
+    provider.clean("pie-1")
+    calls_when_lost, moves = [], iter(range(3))
+
+    def fence():
+        if next(moves, None) is None:
+            calls_when_lost.append(len(tools.calls()))
+            raise leases.LeaseLostError
+
+    with pytest.raises(leases.LeaseLostError):
+        provider.clean("pie-1", fence)
+    assert len(tools.calls()) == calls_when_lost[0]
+    eventually(lambda: not provider.health("pie-1"))
+
+    file = farm.catalogue().file
+    file.write_text(file.read_text().replace("412x892", "480x800"))
+    assert "as it is now declared" in provider.health("pie-1")

@@ -94,3 +94,12 @@ def test_changes_are_identical_when_their_pixels_are_whatever_else_the_screens_s
 
     assert change(0, 10) == change(90, 10) != change(0, 60)
     assert change(0, 255) == ""
+
+
+def test_undo_takes_back_all_that_one_approval_covered():
+    first, second = staged(name="first"), staged(name="second")
+    replay, _ = (staged(*changed(), of=recording) for recording in (first, second))
+    approvals.decide(replay.steps.get(index=2), "approved", "reviewer")
+    staged(of=second)
+    approvals.decide(replay.steps.get(index=2), "withdrawn", "reviewer")
+    assert Baselines.of(second.id).screen(PHONE, 2) is None
