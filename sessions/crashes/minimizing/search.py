@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from devices.errors import BadInputError, DeviceError
+from devices.leases import MAX_FAILURES
 from sessions import jobs
 from sessions.crashes.minimizing.reproduction import keep_as_recording
 from sessions.crashes.minimizing.shrinking import DeadEnds, Route, Steps, shrink, steps_of
@@ -21,7 +22,7 @@ from sessions.replay.script import Script
 
 POLL_SECONDS = 0.1
 ERRORS_PER_ATTEMPT = 2  # after which these steps, and not the device, may be at fault
-ERRORS_PER_DEVICE = 5  # in a row, after which it gets no more trials
+ERRORS_PER_DEVICE = MAX_FAILURES  # in a row, after which it is set aside and gets no more trials
 
 
 class OutOfBudgetError(Exception):
