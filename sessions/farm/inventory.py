@@ -8,6 +8,7 @@ import msgspec
 from django.conf import settings
 
 from devices import leases
+from devices.control.shape import obstacle
 from devices.demands import Demand, parse_demand
 from devices.errors import BadInputError, DeviceError
 from devices.providers.provider import Listing
@@ -80,7 +81,11 @@ def require(asked: str) -> Offer:
     """One of the devices that could take it."""
     demand = parse_demand(asked)
     if not (matching := _matching(demand)):
-        what = f"There is no device “{asked}”." if demand.name else f"No device can be {asked}."
+        what = (
+            f"There is no device “{asked}”."
+            if demand.name
+            else f"No device can be {asked}{_obstacle(demand)}."
+        )
         raise BadInputError(f"{what} {_summary()}")
     for offer in matching:
         if not offer.problem:
@@ -123,6 +128,14 @@ def _with_standing(found: Iterable[tuple[Listing, str, str]]) -> list[Offer]:
         )
         for device, host, name in found
     ]
+
+
+def _obstacle(demand: Demand) -> str:
+    """Of a device that has the right API level."""
+    for device in (offer.device for offer in offers()):
+        if device.shared and device.profile and demand.api in (None, device.profile.api):
+            return f": on {device.name}, {obstacle(demand.shape, device.profile)}"
+    return ""
 
 
 def _summary() -> str:

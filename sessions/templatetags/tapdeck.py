@@ -17,3 +17,9 @@ def seconds(ms: int) -> str:
 @register.filter
 def megabytes(kb: int) -> str:
     return f"{kb / 1024:.1f} MB"
+
+
+@register.filter
+def breakable(device: str) -> str:
+    """Lets a profile wrap between its parts."""
+    return device.replace(",", ", ")

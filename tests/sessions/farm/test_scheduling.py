@@ -72,7 +72,7 @@ def test_a_matrix_gets_devices_in_its_profiles(session):
     assert (old.device_name, findings(old), findings(reshaped)) == ("old", [], [])
 
 
-@pytest.mark.parametrize("asked", ["api=31", "api=23,theme=dark", "three"])
+@pytest.mark.parametrize("asked", ["api=31", "three"])
 def test_what_nothing_can_satisfy_fails_at_once_and_lists_what_exists(session, asked):
     with pytest.raises(BadInputError, match=r"one and 1 like it \(API 30.*old \(API 23.*both"):
         start_replays(session, ["one", asked], actor="tester")
@@ -155,3 +155,9 @@ def test_a_phone_is_left_to_another_process_whose_turn_it_is(attached):
     assert Job.objects.get(stream=ours.id).host == ""
     theirs.delete()
     assert jobs.wait(ours.id, 60)
+
+
+def test_a_refusal_says_what_keeps_a_device_from_the_profile(farm):
+    farm.catalogue().file.write_text(DEVICES)
+    with pytest.raises(BadInputError, match="on old, changing the theme needs API 29"):
+        inventory.require("api=23,theme=dark")
