@@ -40,11 +40,13 @@ class AttachedDevice(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Declarations(Struct, forbid_unknown_fields=True):
-    simulated: dict[str, str | SimulatedGroup] = {}  # name → what `--on` would take
+    simulated: dict[str, Text | SimulatedGroup] = {}  # name → what `--on` would take
     attached: dict[str, AttachedDevice] = {}
     virtualbox: dict[Name, VirtualBoxDeclaration] = {}
     emulator: dict[Name, EmulatorDeclaration] = {}
-    matrices: dict[str, list[str]] = {}  # name → what several `--on` would take
+    matrices: dict[
+        str, Annotated[list[Text], Meta(min_length=1)]
+    ] = {}  # name → what several `--on` would take
     max_vms: Annotated[int, Meta(ge=1)] = 2
     devices_per_adb_server: Annotated[int, Meta(ge=1)] = DEVICES_PER_SERVER
 

@@ -1,7 +1,7 @@
 """The loop: next action → aim → send → settle → observe → append."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from typing import Protocol
 
@@ -31,7 +31,7 @@ PROMPT_SECOND_LOOKS = 3
 class Source(Protocol):
     """Where actions come from: a person, or an earlier session."""
 
-    def moves(self, stage: "Stage") -> Iterator[Move]:
+    def moves(self, stage: "Stage") -> Generator[Move, None, None]:
         """Yield each action, aimed at `stage.snapshot`. It has been performed when we resume."""
 
     def failed(self, stage: "Stage", move: Move, error: DeviceError) -> None:
@@ -45,8 +45,9 @@ def conduct(run: Run, berth: Berth, source: Source) -> None:
         broadcasting(run.stream, rig.device) as feed,
         closing(Scribe(run.writer)) as scribe,
         closing(Stage(run, rig, scribe, tail, feed)) as stage,
+        closing(source.moves(stage)) as moves,
     ):
-        for move in source.moves(stage):
+        for move in moves:
             try:
                 stage.perform(move)
             except DeviceError as error:

@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from uuid import UUID
 
@@ -85,7 +85,7 @@ class Recorder:
         except queue.Full:
             raise BadInputError("The device is far behind your input. Let it catch up.") from None
 
-    def moves(self, stage: Stage) -> Iterator[Move]:
+    def moves(self, stage: Stage) -> Generator[Move, None, None]:
         self._has_device = True
         self._drafter = Drafter(stage, self._tell)
         stage.overtaken_before = self._handover.has_input_before

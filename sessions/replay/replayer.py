@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from devices.errors import DeviceError, UnsupportedInputError
@@ -43,7 +43,7 @@ class Replayer:
         self._last_action: Action | None = None
         self._left_open = self._cancelled = False
 
-    def moves(self, stage: Stage) -> Iterator[Move]:
+    def moves(self, stage: Stage) -> Generator[Move, None, None]:
         stage.scribe.secrets = tuple(filter(None, self._script.secrets.values()))
         self._judge = Judge(stage, self._script)
         try:
