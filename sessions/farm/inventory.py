@@ -81,12 +81,13 @@ def require(asked: str) -> Offer:
     """One of the devices that could take it."""
     demand = parse_demand(asked)
     if not (matching := _matching(demand)):
+        devices = [offer.device for offer in offers()]
         what = (
             f"There is no device “{asked}”."
             if demand.name
-            else f"No device can be {asked}{_obstacle(demand)}."
+            else f"No device can be {asked}{_obstacle(demand, devices)}."
         )
-        raise BadInputError(f"{what} {_summary()}")
+        raise BadInputError(f"{what} {_summary(devices)}")
     for offer in matching:
         if not offer.problem:
             return offer
@@ -130,17 +131,16 @@ def _with_standing(found: Iterable[tuple[Listing, str, str]]) -> list[Offer]:
     ]
 
 
-def _obstacle(demand: Demand) -> str:
+def _obstacle(demand: Demand, devices: list[Listing]) -> str:
     """Of a device that has the right API level."""
-    for device in (offer.device for offer in offers()):
+    for device in devices:
         if device.shared and device.profile and demand.api in (None, device.profile.api):
             return f": on {device.name}, {obstacle(demand.shape, device.profile)}"
     return ""
 
 
-def _summary() -> str:
+def _summary(devices: list[Listing]) -> str:
     """Alike devices are counted, since a farm has dozens."""
-    devices = [offer.device for offer in offers()]
     if not devices:
         no_worker = settings.TAPDECK_FARM and not hosts.workers().exists()
         return "No worker is running." if no_worker else "There are no devices yet."

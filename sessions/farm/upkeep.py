@@ -68,7 +68,7 @@ class Upkeep:
                 self._publish()
             except BadInputError as error:  # so that jobs go elsewhere, or fail with the cause
                 stricken = [replace(device, problem=str(error)) for device in survey.known()]
-                hosts.renew(listings=storable(msgspec.to_builtins(stricken)))
+                hosts.renew(listings=_as_stored(stricken))
         queue.end_stranded()  # on one machine, that also surveys the devices that are waited for
         self._on_survey()
         if time.monotonic() - self._tidied_at > TIDY_SECONDS:
@@ -80,7 +80,7 @@ class Upkeep:
             _stop_unless_held(vm for vm in vms if vm.running and vm.identity not in recent)
 
     def _publish(self) -> None:
-        listings = storable(msgspec.to_builtins(survey.everything()))
+        listings = _as_stored(survey.everything())
         matrices = farm.catalogue().declarations().matrices
         hosts.renew(is_worker=True, listings=listings, matrices=matrices)
 
@@ -96,6 +96,10 @@ def prune() -> list[str]:
             berth.release()
         removed.append(vm.name)
     return removed
+
+
+def _as_stored(devices: list[Listing]) -> Any:
+    return storable(msgspec.to_builtins(devices))
 
 
 def _leftovers() -> list[tuple[VirtualProvider[Any], Listing]]:
