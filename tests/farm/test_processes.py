@@ -143,7 +143,8 @@ def test_the_page_hears_when_its_worker_stops_answering(web, worker):
         assert len(recording.hears(live=False)["steps"]) == 1
 
 
-def test_a_call_returns_or_raises_what_the_worker_did(services, worker):
+def test_a_call_returns_or_raises_what_the_worker_did(services, worker, web):
+    assert PACKAGE in apps(web)  # starts the phone, which has no thumbnail while it is off
     jpeg, unknown, unheard = services.home().python(f"""
 import json
 from devices.errors import TapdeckError
