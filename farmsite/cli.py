@@ -20,6 +20,7 @@ COMMANDS = {
     "doctor": "Try every capability on a device, and say how to mend what fails.",
     "sessions": "List recordings and replays.",
     "replay": "Replay a session on freshly cleaned devices.",
+    "explore": "Let a strategy use an app unattended, in search of crashes.",
     "minimize": "Shrink a crashing session to the fewest steps that give the same crash.",
     "bisect": "Find the first build or device on which a session goes wrong.",
     "mapping": "Restore the names in a build's crashes with its R8 or ProGuard mapping.",

@@ -4,11 +4,27 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from devices.android.apk import read_apks
+import msgspec
+
+from devices.android.apk import PACKAGE_NAME, read_apks
+from devices.android.manifest import Manifest
+from devices.control.cleaning import check_external_path
+from devices.errors import BadInputError
 from sessions.log import blobs, streams
 from sessions.log.events import App, Digest
 from sessions.log.review_events import BuildUploaded, MappingAttached
 from sessions.log.store import append_shared, read
+
+
+def chosen(package: str, apks: Sequence[Path], external_paths: Sequence[str] = ()) -> App:
+    """The app in `apks`, or else the installed app `package`."""
+    for path in external_paths:
+        check_external_path(path)
+    if apks:
+        return store(apks, external_paths)
+    if not PACKAGE_NAME.fullmatch(package):
+        raise BadInputError("Choose an installed app, or give an APK.")
+    return App(package, external_paths=tuple(external_paths))
 
 
 def store(apks: Sequence[Path], external_paths: Sequence[str]) -> App:
@@ -21,7 +37,17 @@ def store(apks: Sequence[Path], external_paths: Sequence[str]) -> App:
         apks=tuple(blobs.put_file(path) for path in apks),
         external_paths=tuple(external_paths),
         version_code=info.version_code,
+        manifest=store_manifest(info.manifest),
     )
+
+
+def store_manifest(manifest: Manifest) -> Digest:
+    return blobs.put(msgspec.json.encode(manifest))
+
+
+def manifest_of(app: App) -> Manifest | None:
+    """None for an app that is part of the system, whose APK we do not take."""
+    return msgspec.json.decode(blobs.get(app.manifest), type=Manifest) if app.manifest else None
 
 
 def unpack(app: App, folder: Path) -> list[Path]:

@@ -5,17 +5,21 @@ import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
+from devices.android.manifest import Manifest
 from devices.errors import BadInputError
 from devices.files import MEGABYTE
 
 MAX_BYTES = 2048 * MEGABYTE
 MAX_TABLE_BYTES = 256 * MEGABYTE  # the manifest and the resource table, unpacked
+LINKS_PER_FILTER = 50
 PACKAGE_NAME = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*)*", re.ASCII)
 
 _ANDROID = "{http://schemas.android.com/apk/res/android}"
+_VIEW = "android.intent.action.VIEW"
 _LAUNCHERS = ("android.intent.category.LAUNCHER", "android.intent.category.LEANBACK_LAUNCHER")
 
 # It logs at length about files that we then refuse in one line.
@@ -32,10 +36,11 @@ class Apk:
     min_sdk: int
     launcher_activity: str | None
     abis: frozenset[str]
+    manifest: Manifest
 
 
 def read_apks(paths: Sequence[Path]) -> Apk:
-    """The base APK's facts, with the ABIs of its splits too."""
+    """The base APK's facts, with the ABIs and activities of its splits too."""
     apks = [read_apk(path) for path in paths]
     if len(packages := {apk.package for apk in apks}) > 1:
         raise BadInputError(f"The APKs are of different apps: {', '.join(sorted(packages))}.")
@@ -44,7 +49,12 @@ def read_apks(paths: Sequence[Path]) -> Apk:
         raise BadInputError(
             f"An app has one base APK, with any splits, but {len(bases)} were given."
         )
-    return replace(bases[0], abis=frozenset(abi for apk in apks for abi in apk.abis))
+    activities = tuple(dict.fromkeys(name for apk in apks for name in apk.manifest.activities))
+    return replace(
+        bases[0],
+        abis=frozenset(abi for apk in apks for abi in apk.abis),
+        manifest=Manifest(activities, bases[0].manifest.links, bases[0].manifest.debuggable),
+    )
 
 
 def read_apk(path: Path) -> Apk:
@@ -65,6 +75,7 @@ def read_apk(path: Path) -> Apk:
             min_sdk=int(min_sdk) if min_sdk.isdecimal() else 1,
             launcher_activity=_launcher(manifest, package),
             abis=frozenset(m[1] for name in names if (m := re.match(r"lib/([^/]+)/.*\.so$", name))),
+            manifest=_declared(manifest, package),
         )
     except Exception as error:  # the library fails in many ways on damaged binary XML
         raise BadInputError(f"{path.name} is a broken APK: its manifest cannot be read.") from error
@@ -107,10 +118,40 @@ def _launcher(manifest: Any, package: str) -> str | None:
             names = {child.get(f"{_ANDROID}name") for child in intent_filter}
             enabled = activity.get(f"{_ANDROID}enabled") != "false"
             if enabled and {"android.intent.action.MAIN", category} <= names:
-                name: str = activity.get(f"{_ANDROID}name")
-                relative = name.startswith(".") or "." not in name
-                return f"{package}.{name.removeprefix('.')}" if relative else name
+                return _class_of(activity, package)
     return None
+
+
+def _declared(manifest: Any, package: str) -> Manifest:
+    filters = manifest.iterfind("application/*/intent-filter")
+    return Manifest(
+        activities=tuple(_class_of(a, package) for a in manifest.iterfind("application/activity")),
+        links=tuple(dict.fromkeys(link for one in filters for link in _links(one))),
+        debuggable=manifest.find(f"application[@{_ANDROID}debuggable='true']") is not None,
+    )
+
+
+def _links(intent_filter: Any) -> list[str]:
+    """Android pools a filter's data elements: any scheme goes with any host and any path."""
+
+    def values(tag: str, *attributes: str) -> list[str]:
+        found = (e.get(_ANDROID + a) for e in intent_filter.iterfind(tag) for a in attributes)
+        return [value for value in found if value and not value.startswith("@")]
+
+    is_activity = intent_filter.getparent().tag.startswith("activity")
+    opens_files = values("data", "mimeType")
+    if not is_activity or opens_files or _VIEW not in values("action", "name"):
+        return []
+    hosts = [host.replace("*", "www") for host in values("data", "host")]
+    paths = values("data", "path", "pathPrefix") if hosts else []
+    parts = product(values("data", "scheme"), hosts or [""], paths or [""])
+    return [f"{scheme}://{host}{path}" for scheme, host, path in islice(parts, LINKS_PER_FILTER)]
+
+
+def _class_of(activity: Any, package: str) -> str:
+    name: str = activity.get(f"{_ANDROID}name", "")
+    relative = name.startswith(".") or "." not in name
+    return f"{package}.{name.removeprefix('.')}" if relative else name
 
 
 def _version_code(written: str) -> int:

@@ -81,6 +81,9 @@ class Apps:
             cause = _cause(answer)
             raise DeviceError(f"{self._link.name} would not clear the data of {package}: {cause}")
 
+    def stop(self, package: str) -> None:
+        self._link.run("am", "force-stop", package)
+
     def launch(self, package: str, activity: str | None) -> None:
         before = self._window()
         component = f"{package}/{activity}" if activity else self._resolved(package)

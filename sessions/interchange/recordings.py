@@ -9,7 +9,7 @@ from sessions.review import amendments
 
 
 def recording_of(session: Session) -> Session:
-    recordings = Session.objects.filter(kind=Session.Kind.RECORDING)
+    recordings = Session.objects.originals()
     if recording := recordings.filter(id=session.recording_id).first():
         return recording
     raise BadInputError(f"“{session.name}” has no recording here, so it exports only as html.")

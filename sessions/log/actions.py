@@ -1,8 +1,8 @@
 """What was meant (actions) and what was sent (inputs). Part of the stored format."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Hierarchy, Node
@@ -72,9 +72,12 @@ class Target(Struct, frozen=True):
 class Launch(Struct, frozen=True, tag="launch"):
     package: str
     activity: str | None = None
+    after: Literal["stopping", "clearing"] | None = None  # the app, or its data too
 
     def __str__(self) -> str:
-        return f"Launch {self.package}"
+        if self.after == "clearing":
+            return f"Clear and restart {self.package}"
+        return f"{'Restart' if self.after else 'Launch'} {self.package}"
 
 
 class Touch(Struct, frozen=True, tag="touch"):
@@ -153,7 +156,34 @@ class Expect(Struct, frozen=True, tag="expect"):
         return f"Expect the text {_quoted(self.text)}"
 
 
-Action = Launch | Touch | TypeText | PressKey | Rotate | AnswerPrompt | Expect | Condition
+class Wait(Struct, frozen=True, tag="wait"):
+    ms: Annotated[int, Meta(ge=0, le=600_000)]
+
+    def __str__(self) -> str:
+        return f"Wait {self.ms / 1000:g} s"
+
+
+class Unplayable(Struct, frozen=True, tag="unplayable"):
+    """What another tool did, which can be shown but is never sent."""
+
+    what: str
+
+    def __str__(self) -> str:
+        return self.what
+
+
+Action = (
+    Launch
+    | Touch
+    | TypeText
+    | PressKey
+    | Rotate
+    | AnswerPrompt
+    | Expect
+    | Wait
+    | Unplayable
+    | Condition
+)
 
 
 class Key(Struct, frozen=True, tag="key"):

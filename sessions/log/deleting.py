@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from devices.errors import BadInputError
 from sessions.log import blobs, streams
-from sessions.log.events import Digest
+from sessions.log.events import ORIGINALS, Digest
 from sessions.log.projections import crashes
 from sessions.models import DoomedBlob, Job, Occurrence, SecretSet, Session, StoredEvent
 
@@ -29,7 +29,7 @@ def family(session: Session) -> list[Session]:
         derived = Session.objects.filter(source__in=generation) | Session.objects.filter(
             origin__in=generation
         )
-        generation = list(derived.exclude(kind=Session.Kind.RECORDING))
+        generation = list(derived.exclude(kind__in=ORIGINALS))
     return members
 
 

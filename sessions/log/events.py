@@ -15,7 +15,8 @@ from sessions.visual.results import Comparison
 
 Digest = Annotated[str, Meta(title="blob")]  # by that title, `references` finds the blobs in use
 Mode = Literal["adaptive", "exact"]
-Kind = Literal["recording", "replay", "minimization", "trial"]
+Kind = Literal["recording", "exploration", "replay", "minimization", "trial"]
+ORIGINALS = ("recording", "exploration")  # the kinds that can be replayed
 Outcome = Literal["finished", "cancelled", "failed", "interrupted"]
 
 
@@ -42,6 +43,7 @@ class App(Struct, frozen=True):
     apks: tuple[Digest, ...] = ()  # empty when the app must already be on the device
     external_paths: tuple[str, ...] = ()
     version_code: int = 0
+    manifest: Digest | None = None  # a devices.android.manifest.Manifest, as JSON
 
     @property
     def build(self) -> str:
@@ -60,6 +62,9 @@ class Observation(Struct, frozen=True):
     masked: tuple[Rect, ...] = ()  # password fields, painted over in the pictures
     toast: str = ""
     overlays: tuple[Rect, ...] = ()  # where a toast may be showing
+    outline: str = ""  # equal for visits to one screen; see sessions.log.outlines
+    # Whether the pictures are of this moment, of an earlier visit, or only a blank.
+    picture: Literal["own", "earlier", "none"] = "own"
 
 
 class Decision(Struct, frozen=True):
@@ -91,6 +96,8 @@ class SessionStarted(Event, frozen=True, tag="session_started"):
     suite: UUID | None = None  # shared by replays that were asked for together
     retry_of: UUID | None = None  # the first attempt, if a fault made this one necessary
     attempt: int = 1
+    follows: bool = False  # a replay of a source that was still growing
+    imported_from: str = ""  # the tool that made it, if Tapdeck did not
 
 
 class DeviceClaimed(Event, frozen=True, tag="device_claimed"):

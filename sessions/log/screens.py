@@ -11,6 +11,7 @@ from devices.android.hierarchy import Hierarchy, parse_hierarchy
 from devices.control.interfaces import Image, Snapshot
 from sessions.log import blobs, redaction
 from sessions.log.events import Digest, Observation
+from sessions.log.outlines import outline_of
 from sessions.visual.png import decode_png
 from sessions.visual.screen import Screen
 
@@ -35,6 +36,7 @@ def store(snapshot: Snapshot, secrets: Collection[str]) -> Observation:
         masked=masked,
         toast=redaction.masked_text(snapshot.toast, secrets),
         overlays=snapshot.overlays,
+        outline=outline_of(snapshot.window, hierarchy),
     )
 
 

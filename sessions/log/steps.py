@@ -6,11 +6,13 @@ from devices.android.vitals import Vitals
 from sessions.log import events
 from sessions.log.actions import Action, Input
 from sessions.log.events import Decision, Digest, Observation, Verdict
+from sessions.log.explore_events import ChoiceExplained
 from sessions.visual.results import Comparison
 
 
 class StepRecord(Struct):
     action: Action | None = None
+    why: str = ""  # an explorer's reason for it
     ms: int | None = None  # since the first action; None if it was not performed
     inputs: list[Input] = []
     before: Observation | None = None
@@ -42,6 +44,8 @@ class StepRecord(Struct):
                 self.decision = event.decision
             case events.ActionPerformed():
                 self.action, self.before, self.ms = event.action, event.screen, event.ms
+            case ChoiceExplained():
+                self.why = event.why
             case events.InputSent():
                 self.inputs.append(event.input)
             case events.StepAbandoned():

@@ -13,7 +13,7 @@ from sessions import builds, farm
 from sessions.farm import hosts
 from sessions.farm.berths import Berth
 from sessions.farm.runs import Run
-from sessions.log.events import App, AppPulled, DeviceClaimed, DeviceCleaned
+from sessions.log.events import ORIGINALS, App, AppPulled, DeviceClaimed, DeviceCleaned
 from sessions.loop.rig import Rig
 
 
@@ -45,7 +45,7 @@ def _installed(run: Run, device: Device, folder: Path) -> App:
         raise BadInputError(
             f"{app.package} is not installed on {device.name}, and the session has no APK for it."
         )
-    if run.started.kind == "recording" and (apks := device.apps.pull(app.package, folder)):
+    if run.started.kind in ORIGINALS and (apks := device.apps.pull(app.package, folder)):
         app = builds.store(apks, app.external_paths)
         run.writer.append(AppPulled(app))
     return app

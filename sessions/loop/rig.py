@@ -23,6 +23,10 @@ class Rig:
     def send(self, move: Move, channel: InputChannel, geometry: Geometry) -> None:
         match action := move.action:
             case actions.Launch():
+                if action.after == "clearing":
+                    self.device.apps.clear(action.package)
+                elif action.after == "stopping":
+                    self.device.apps.stop(action.package)
                 self.device.apps.launch(action.package, action.activity)
             case actions.Touch() | actions.AnswerPrompt():
                 channel.touch(pointers_in(move.inputs), geometry)
@@ -32,7 +36,9 @@ class Rig:
                 channel.press([action.key] * action.times)
             case actions.Rotate():
                 self.device.rotate(action.rotation)
-            case actions.Expect():
+            case actions.Wait():
+                time.sleep(action.ms / 1000)
+            case actions.Expect() | actions.Unplayable():
                 pass
             case _:
                 self._impose(action)

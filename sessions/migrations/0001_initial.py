@@ -124,6 +124,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("recording", "Recording"),
+                            ("exploration", "Exploration"),
                             ("replay", "Replay"),
                             ("minimization", "Minimization"),
                             ("trial", "Trial"),
@@ -136,6 +137,8 @@ class Migration(migrations.Migration):
                 ("suite", models.UUIDField(db_index=True, null=True)),
                 ("first_attempt", models.UUIDField(db_index=True)),
                 ("attempt", models.PositiveSmallIntegerField(default=1)),
+                ("follows", models.BooleanField(default=False)),
+                ("imported_from", models.TextField(default="")),
                 ("mode", models.CharField(default="", max_length=20)),
                 ("app_data", models.JSONField()),
                 ("device", models.TextField()),
@@ -317,6 +320,8 @@ class Migration(migrations.Migration):
                 ("verdict", models.CharField(default="", max_length=20)),
                 ("explanation", models.TextField(default="")),
                 ("thumbnail", models.CharField(default="", max_length=64)),
+                ("outline", models.CharField(default="", max_length=12)),
+                ("activity", models.TextField(default="")),
                 ("memory_kb", models.PositiveBigIntegerField(null=True)),
                 ("change", models.CharField(default="", max_length=32)),
                 ("review", models.CharField(default="", max_length=20)),

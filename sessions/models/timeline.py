@@ -9,14 +9,18 @@ from django.urls import reverse
 
 from devices.control.interfaces import Profile
 from devices.errors import BadInputError
-from sessions.log.events import App
+from sessions.log.events import ORIGINALS, App
 from sessions.log.steps import StepRecord
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
     def listed(self) -> "SessionQuerySet":
         """Leaves out the workings of minimizations."""
-        return self.filter(kind__in=[Session.Kind.RECORDING, Session.Kind.REPLAY])
+        return self.filter(kind__in=[*ORIGINALS, Session.Kind.REPLAY])
+
+    def originals(self) -> "SessionQuerySet":
+        """Recordings and explorations: what can be replayed."""
+        return self.filter(kind__in=ORIGINALS)
 
     def last_attempts(self) -> list["Session"]:
         """In the order in which the first were made."""
@@ -63,6 +67,7 @@ class SessionQuerySet(models.QuerySet["Session"]):
 class Session(models.Model):
     class Kind(models.TextChoices):
         RECORDING = "recording"
+        EXPLORATION = "exploration"
         REPLAY = "replay"
         MINIMIZATION = "minimization"
         TRIAL = "trial"
@@ -91,6 +96,8 @@ class Session(models.Model):
     suite = models.UUIDField(null=True, db_index=True)
     first_attempt = models.UUIDField(db_index=True)  # its own id, unless it is a retry
     attempt = models.PositiveSmallIntegerField(default=1)
+    follows = models.BooleanField(default=False)
+    imported_from = models.TextField(default="")
     mode = models.CharField(max_length=20, default="")
     app_data = models.JSONField()
     device = models.TextField()
@@ -146,6 +153,10 @@ class Session(models.Model):
         return attempts.filter(attempt=self.attempt + 1).first()
 
     @property
+    def is_original(self) -> bool:
+        return self.kind in ORIGINALS
+
+    @property
     def is_live(self) -> bool:
         return self.ended_at is None
 
@@ -159,6 +170,8 @@ class Step(models.Model):
     verdict = models.CharField(max_length=20, default="")
     explanation = models.TextField(default="")
     thumbnail = models.CharField(max_length=64, default="")
+    outline = models.CharField(max_length=12, default="")  # of the screen after it
+    activity = models.TextField(default="")  # likewise, as package/class
     memory_kb = models.PositiveBigIntegerField(null=True)
     change = models.CharField(max_length=32, default="")  # equal for identical visual changes
     review = models.CharField(max_length=20, default="")  # approved or rejected

@@ -1,18 +1,15 @@
 """Checks a request to record, and starts it."""
 
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 
-from devices.android.apk import PACKAGE_NAME
-from devices.control.cleaning import check_external_path
 from devices.errors import BadInputError
 from sessions import builds, jobs
 from sessions.farm import inventory
 from sessions.log.events import App, SessionStarted
 from sessions.models import Session
 from sessions.replay.script import Script
-from sessions.review.labels import checked_name
+from sessions.review.labels import checked_name, unused_names
 from sessions.secrets import Secrets
 
 
@@ -27,14 +24,7 @@ def start_recording(
 ) -> Session:
     """Record the app in `apks`, or else the installed app `package`."""
     inventory.require(device)
-    for path in external_paths:
-        check_external_path(path)
-    if apks:
-        app = builds.store(apks, external_paths)
-    elif PACKAGE_NAME.fullmatch(package):
-        app = App(package, external_paths=tuple(external_paths))
-    else:
-        raise BadInputError("Choose an installed app, or give an APK.")
+    app = builds.chosen(package, apks, external_paths)
     started = SessionStarted("recording", checked_name(name) or _unused_name(app), device, app)
     return jobs.submit([jobs.Order(started)], actor)[0]
 
@@ -62,6 +52,4 @@ def continue_recording(
 
 
 def _unused_name(app: App) -> str:
-    stem = app.package.rpartition(".")[2]
-    taken = set(Session.objects.filter(name__startswith=stem).values_list("name", flat=True))
-    return next(name for number in count(1) if (name := f"{stem}-{number}") not in taken)
+    return next(unused_names(app.package.rpartition(".")[2]))

@@ -19,6 +19,7 @@ from sessions.log.actions import (
     Target,
     Touch,
     TypeText,
+    Unplayable,
 )
 from sessions.log.events import Verdict
 from sessions.loop import moves
@@ -46,7 +47,7 @@ class ExactAim:
     def move(self) -> Move:
         match action := self.recorded.action:
             case Launch():  # another build may have another launcher activity
-                return Move(Launch(action.package, self.stage.app.activity))
+                return Move(replace(action, activity=self.stage.app.activity))
             case Touch():
                 return self.touch(action)
             case TypeText():
@@ -59,6 +60,8 @@ class ExactAim:
                 return self.answer(action)
             case Expect():
                 return Move(self.expectation(action))
+            case Unplayable():
+                raise UnneededError("The imported files do not say enough to do this again.")
         assert action
         return Move(action)
 

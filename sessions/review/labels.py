@@ -1,7 +1,8 @@
 """Sessions' names and tags."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import count
 
 from devices.errors import BadInputError
 from sessions.log import store, streams
@@ -46,3 +47,11 @@ def _checked_tags(tags: Iterable[str]) -> tuple[str, ...]:
                 f"“{tag[:60]}” cannot be a tag: use up to 50 letters, digits and . : / - _"
             )
     return wanted
+
+
+def unused_names(stem: str) -> Iterator[str]:
+    """The stem with a number, from the lowest that is free."""
+    alike = Session.objects.filter(name__istartswith=stem).values_list("name", flat=True)
+    taken = {name.casefold() for name in alike}
+    names = (f"{stem}-{number}" for number in count(1))
+    return (name for name in names if name.casefold() not in taken)

@@ -19,6 +19,7 @@ from sessions.interchange.bundle.reading import Bundle
 from sessions.interchange.bundle.writing import streams_touched_by
 from sessions.log import events, review_events, streams
 from sessions.log.events import Digest
+from sessions.log.explore_events import AnyExplorationEvent
 from sessions.log.references import digests_in
 from sessions.models import Session, StoredEvent
 
@@ -79,7 +80,10 @@ class _Vetting:
         steps, last = set(), self._manifest.streams[session]
         for row in self._bundle.rows(session):
             with self._judging(row) as event:
-                _need(isinstance(event, events.AnySessionEvent), "it is no event of a session")
+                _need(
+                    isinstance(event, events.AnySessionEvent | AnyExplorationEvent),
+                    "it is no event of a session",
+                )
                 starts = isinstance(event, events.SessionStarted)
                 _need(starts == (row.position == 1), "a session starts once, at its beginning")
                 ends = isinstance(event, events.SessionEnded)
@@ -95,7 +99,7 @@ class _Vetting:
     def _started(self, session: UUID, event: events.SessionStarted) -> None:
         recording = self._manifest.recording
         if session == recording:
-            _need((event.kind, event.source) == ("recording", None), "it starts no recording")
+            _need(event.kind in events.ORIGINALS and not event.source, "it starts no recording")
             self._package = event.app.package
         else:
             _need((event.kind, event.source) == ("replay", recording), "it replays another session")

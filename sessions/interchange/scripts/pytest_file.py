@@ -69,6 +69,8 @@ def _statements(plan: Plan, step: Instruction) -> Iterator[str]:
             )
         case actions.Expect():
             plan.omit(f"Left out, as its widget has no id or words: {action}.", step)
+        case actions.Wait() | actions.Unplayable():
+            plan.omit(f"Left out: {action}.", step)
         case _:
             yield from _conditions(plan, step, action)
 

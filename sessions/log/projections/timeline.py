@@ -42,6 +42,7 @@ def _apply_to_session(session: Session, row: StoredEvent) -> None:
             session.source_id, session.source_steps = event.source, event.source_steps
             session.mode, session.origin_id = event.mode or "", event.origin
             session.suite, session.attempt = event.suite, event.attempt
+            session.follows, session.imported_from = event.follows, event.imported_from
             session.first_attempt = event.retry_of or session.id
             session.app_data = msgspec.to_builtins(event.app)
             session.actor, session.started_at = row.actor, row.at
@@ -75,6 +76,8 @@ def _final_verdict(so_far: str, outcome: events.Outcome) -> str:
 def _apply_to_step(session: Session, step: Step, event: events.StepEvent) -> None:
     step.record.apply(event)
     session.step_count = max(session.step_count, step.index)
+    if session.follows:
+        session.source_steps = session.step_count
     # Later events only ever make a step's verdict worse, so the session's can be kept as we go.
     if verdict := step.record.verdict:
         session.verdict = Verdict.worst(session.verdict, verdict)
@@ -89,6 +92,8 @@ def save(step: Step) -> None:
     step.verdict = record.verdict or ""
     step.explanation = record.explanation
     step.thumbnail = screen.thumbnail if screen else ""
+    step.outline = record.after.outline if record.after else ""
+    step.activity = (record.after and record.after.window.activity) or ""
     step.memory_kb = record.vitals.memory_kb if record.vitals else None
     step.change = record.change
     step.data = msgspec.to_builtins(record)

@@ -80,7 +80,7 @@ def list_devices(request: HttpRequest) -> list[dict[str, object]]:
 def list_sessions(
     request: HttpRequest,
     tag: Words | None = None,
-    kind: Literal["recording", "replay"] | None = None,
+    kind: Literal["recording", "exploration", "replay"] | None = None,
 ) -> QuerySet[Session]:
     """The newest first."""
     jobs.end_abandoned()

@@ -46,6 +46,8 @@ urlpatterns = [
     path("crashes/<slug:signature>/", crashes.group, name="crash-group"),
     path("crashes/<slug:signature>/triage/", crashes.change, name="triage"),
     path("crashes/<slug:signature>/mapping/", crashes.add_mapping, name="add-mapping"),
+    path("", include("sessions.web.urls.exploring")),
+    path("", include("sessions.web.urls.following")),
     path("", include("sessions.web.urls.interchange")),
     path("", include("sessions.web.urls.minimizing")),
     re_path(

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from devices.android.geometry import Point, Rect
 from devices.errors import BadInputError
 from sessions.log import review_events
+from sessions.log.events import ORIGINALS
 from sessions.log.store import ConflictError
 from sessions.models import Session, Step
 from sessions.recording.messages import MAX_TEXT
@@ -68,9 +69,7 @@ def amend(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 @testers_only
 def go_on(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
-    step = get_object_or_404(
-        Step, session=session_id, index=index, session__kind=Session.Kind.RECORDING
-    )
+    step = get_object_or_404(Step, session=session_id, index=index, session__kind__in=ORIGINALS)
     if request.method != "POST":
         form = ContinueForm(initial={"device": request.GET.get("device", step.session.device_name)})
     elif (form := ContinueForm(request.POST)).is_valid() and (

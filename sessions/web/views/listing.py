@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from sessions import jobs
+from sessions.log.events import ORIGINALS
 from sessions.models import Comment, Session, Step, Tag
 from sessions.models.timeline import SessionQuerySet
 from sessions.web.forms import cleaned
@@ -40,7 +41,7 @@ class FilterForm(forms.Form):
 def sessions(request: HttpRequest) -> HttpResponse:
     jobs.end_abandoned()
     form = FilterForm(request.GET)
-    recordings = Session.objects.filter(kind=Session.Kind.RECORDING)
+    recordings = Session.objects.originals()
     latest = Prefetch("replays", Session.objects.all()[:REPLAYS_SHOWN], to_attr="latest_replays")
     found = form.narrow(recordings).prefetch_related(latest, "tags")
     context = {
@@ -57,7 +58,7 @@ def sessions(request: HttpRequest) -> HttpResponse:
 
 
 def _mentions(word: str) -> Q:
-    steps = Step.objects.filter(session__kind=Session.Kind.RECORDING, title__icontains=word)
+    steps = Step.objects.filter(session__kind__in=ORIGINALS, title__icontains=word)
     comments = Comment.objects.filter(text__icontains=word)
     return (
         Q(name__icontains=word)

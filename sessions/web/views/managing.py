@@ -25,7 +25,7 @@ class LabelForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 @testers_only
 def label(request: HttpRequest, session_id: UUID) -> HttpResponse:
-    session = get_object_or_404(Session, id=session_id, kind=Session.Kind.RECORDING)
+    session = get_object_or_404(Session.objects.originals(), id=session_id)
     initial = {"name": session.name, "tags": " ".join(map(str, session.tags.all()))}
     form = LabelForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():

@@ -4,7 +4,7 @@
     <uses-sdk android:minSdkVersion="19" android:targetSdkVersion="34" />
     <uses-permission android:name="android.permission.WRITE_EXTERNAL_STORAGE" />
     <uses-permission android:name="android.permission.ACCESS_FINE_LOCATION" />
-    <application android:label="@string/app_name" android:hasCode="false">
+    <application android:label="@string/app_name" android:hasCode="false" android:debuggable="true">
         <activity android:name=".MainActivity" android:exported="true">
             <intent-filter>
                 <action android:name="android.intent.action.MAIN" />
@@ -14,6 +14,9 @@
                 <action android:name="android.intent.action.VIEW" />
                 <category android:name="android.intent.category.DEFAULT" />
                 <data android:scheme="notes" />
+                <data android:host="guest" />
+                <data android:host="settings" />
+                <data android:host="timer" />
             </intent-filter>
         </activity>
         <activity android:name=".SignInActivity" />

@@ -1,0 +1,81 @@
+"""What happens to apps in real life, mixed in among a strategy's own actions."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from devices.android.hierarchy import Node
+from sessions.explore.rules.model import Disturbance, Rules
+from sessions.log.actions import Rotate
+from sessions.log.conditions import Background, OpenLink, PushFile, Switch
+from sessions.loop.moves import Move, press
+
+WEIGHTS: dict[Disturbance, float] = {
+    "rotation": 2,
+    "key": 3,
+    "text": 2,
+    "link": 2,
+    "media": 1,
+    "background": 1,
+    "network": 0,  # only when asked for: it would cut off a tester's own phone
+}
+KEYS = ("MENU", "ENTER", "TAB", "DEL", "DPAD_UP", "DPAD_DOWN", "DPAD_LEFT", "DPAD_RIGHT")
+ORDINARY_TEXTS = ("test", "Tapdeck", "42", "qa@example.com", "Two words", "2024-02-29")
+AWKWARD_TEXTS = (
+    " ",
+    "0",
+    "-1",
+    "2147483648",
+    "1e309",
+    "null",
+    "%s %n {0}",
+    "'\"; --",
+    "<b>&amp;</b>",
+    "../..",
+    "ÅßİıŒ",
+    "שלום مرحبا",
+    "日本語",
+    "👩‍👩‍👧 e\u0301",
+    "x" * 300,
+)
+
+
+class Disturber:
+    def __init__(
+        self, rules: Rules, links: Sequence[str], media: Sequence[PushFile], random: Random
+    ) -> None:
+        self._rate = rules.disturbance_rate
+        self._weights = WEIGHTS | dict(rules.disturbance_weights)
+        self._texts = rules.awkward_texts or AWKWARD_TEXTS
+        self._links = list(dict.fromkeys((*rules.links, *links)))
+        self._media = list(media)
+        self._random = random
+
+    def draw(self, fields: Sequence[Node]) -> Disturbance | None:
+        """Usually none. Of those that are possible here and now, one by its weight."""
+        if self._random.random() >= self._rate:
+            return None
+        needs = {"text": fields, "link": self._links, "media": self._media}
+        kinds = [kind for kind, weight in self._weights.items() if weight and needs.get(kind, True)]
+        weights = [self._weights[kind] for kind in kinds]
+        return self._random.choices(kinds, weights)[0] if kinds else None
+
+    def text(self) -> str:
+        return self._random.choice(self._texts)
+
+    def moves(self, kind: Disturbance) -> Iterator[Move]:
+        """Each leaves the device as it found it, so that what follows does not depend on it."""
+        match kind:
+            case "rotation":
+                yield Move(Rotate(self._random.choice((1, 3))))
+                yield Move(Rotate(0))
+            case "key":
+                yield press(self._random.choice(KEYS))
+            case "link":
+                yield Move(OpenLink(self._random.choice(self._links)))
+            case "media":
+                yield Move(self._media.pop())
+            case "background":
+                yield Move(Background(0))
+            case "network":
+                yield Move(Switch("airplane", on=True))
+                yield Move(Switch("airplane", on=False))

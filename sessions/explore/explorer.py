@@ -1,0 +1,91 @@
+"""A strategy as the source of the loop's actions."""
+
+import time
+from collections.abc import Generator, Iterator
+from random import Random
+
+from devices.errors import BadInputError, DeviceError, UnsupportedInputError
+from sessions import builds
+from sessions.explore import media
+from sessions.explore.choosing import strategy_for
+from sessions.explore.disturbances import Disturber
+from sessions.explore.pilot import Intent, Pilot, Sight
+from sessions.explore.rules.rulebook import Rulebook
+from sessions.log.actions import Launch
+from sessions.log.explore_events import (
+    ChoiceExplained,
+    ExplorationPlanned,
+    ExplorationSummed,
+    RulesMatched,
+)
+from sessions.loop.moves import Move
+from sessions.loop.stage import Stage
+from sessions.replay.replayer import Replayer
+
+MAX_REFUSALS = 20  # in a row
+
+
+class Explorer:
+    def __init__(self, plan: ExplorationPlanned, prelude: Replayer | None = None) -> None:
+        self._plan = plan
+        self._prelude = prelude
+        self._refusals = 0
+
+    def moves(self, stage: Stage) -> Generator[Move, None, None]:
+        plan, launch = self._plan, Launch(stage.app.package, stage.app.activity)
+        yield from self._lead_in(stage, launch)
+        random, book = Random(plan.seed), Rulebook(plan.rules)
+        manifest = builds.manifest_of(stage.app)
+        disturber = Disturber(
+            plan.rules, manifest.links if manifest else (), media.samples(), random
+        )
+
+        def look() -> Sight:
+            return Sight(stage.snapshot.window, stage.snapshot.hierarchy, stage.log.crashes)
+
+        with strategy_for(plan, stage) as strategy:
+            pilot = Pilot(launch, strategy, book, disturber, random, look)
+            first, began = stage.step, time.monotonic()
+            try:
+                yield from self._within_budget(stage, pilot.intents())
+            finally:
+                seconds = round(time.monotonic() - began, 3)
+                summed = ExplorationSummed(stage.step - first, seconds, strategy.states)
+                stage.scribe.write(RulesMatched(book.counts()), summed)
+
+    def failed(self, stage: Stage, move: Move, error: DeviceError) -> None:
+        """What this device cannot do is simply not done."""
+        if self._prelude:
+            self._prelude.failed(stage, move, error)
+            return
+        self._refusals += 1
+        if not isinstance(error, UnsupportedInputError) or self._refusals >= MAX_REFUSALS:
+            raise error
+        if isinstance(move.action, Launch):
+            raise error
+
+    def _lead_in(self, stage: Stage, launch: Launch) -> Iterator[Move]:
+        if self._prelude is None:
+            yield Move(launch)
+            return
+        yield from self._prelude.moves(stage)
+        if self._prelude.halt:
+            raise stage.run.fault or BadInputError(f"The prelude failed. {self._prelude.trouble}")
+        self._prelude = None
+
+    def _within_budget(self, stage: Stage, intents: Iterator[Intent]) -> Iterator[Move]:
+        plan, forever = self._plan, float("inf")
+        last_step = stage.step + (plan.steps or forever)
+        deadline = time.monotonic() + 60 * (plan.minutes or forever)
+        while stage.step < last_step and time.monotonic() < deadline:
+            stage.run.check()
+            if plan.stop_at_crash and stage.log.crashes:
+                return
+            intent, before = next(intents), stage.step
+            yield intent.move
+            if stage.step > before:
+                self._refusals = 0
+                stage.scribe.write(ChoiceExplained(stage.step, intent.why))
+            if pause_ms := plan.rules.pause_ms + intent.pause_ms:
+                stage.run.pause(pause_ms / 1000)
+                stage.observe_again()

@@ -1,0 +1,220 @@
+"""All that an explorer decides: it keeps to the app, and lets a strategy choose within it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from devices.android import permissions
+from devices.android.hierarchy import Hierarchy, Node
+from devices.control.interfaces import Window
+from sessions.explore.disturbances import ORDINARY_TEXTS, Disturber
+from sessions.explore.offers import move_for, verbs_of
+from sessions.explore.rules.model import Routine, Verb
+from sessions.explore.rules.rulebook import Rulebook, Ruling
+from sessions.explore.scenes import BACK, Choice, Scene, Strategy
+from sessions.log.actions import AnswerPrompt, Launch, PressKey, Target, TypeText
+from sessions.log.outlines import outline_of
+from sessions.loop import moves
+from sessions.loop.moves import Move
+
+BACKS_BEFORE_RESTART = 2
+MAX_PROMPTS = 8  # in a row
+MAX_ERASED = 200  # characters
+CRASHES_PER_WIDGET = 2  # in a row; after that it has nothing more to tell
+
+
+class Sight(NamedTuple):
+    window: Window
+    hierarchy: Hierarchy | None
+    crashes: int = 0  # so far
+
+
+@dataclass(frozen=True)
+class Intent:
+    move: Move
+    why: str
+    pause_ms: int = 0  # afterwards
+
+
+class Pilot:
+    def __init__(
+        self,
+        launch: Launch,
+        strategy: Strategy,
+        book: Rulebook,
+        disturber: Disturber,
+        random: Random,
+        look: Callable[[], Sight],
+    ) -> None:
+        self._launch = launch
+        self._strategy = strategy
+        self._book = book
+        self._disturber = disturber
+        self._random = random
+        self._look = look
+        self._crashes = 0
+        self._detours = 0  # moves since the app was last in front
+        self._last_widget: object = None
+        self._crashes_by_widget: Counter[object] = Counter()
+
+    def intents(self) -> Iterator[Intent]:
+        """Without end. Each has been carried out when we resume."""
+        while True:
+            for intent in self._turn(self._look()):
+                yield intent
+                if self._look().crashes > self._crashes:
+                    break
+
+    def _turn(self, sight: Sight) -> Iterator[Intent]:
+        activity = activity_in(self._launch.package, sight.window)
+        if sight.crashes > self._crashes:
+            self._crashes = sight.crashes
+            self._crashes_by_widget[self._last_widget] += 1
+            self._last_widget = None
+            yield self._restart("The app crashed")
+            return
+        del self._crashes_by_widget[self._last_widget]
+        button = permissions.button_for("allow", sight.hierarchy)
+        if button and self._detours < MAX_PROMPTS:
+            self._detours += 1
+            tap = moves.tap(button.bounds.centre)
+            yield Intent(Move(AnswerPrompt("allow", Target.of(button)), tap.inputs), "It asked")
+        elif not (activity and sight.hierarchy and self._book.allows(activity)):
+            yield self._way_back(activity, sight)
+        elif sight.window.keyboard and not self._detours:
+            self._detours += 1
+            yield Intent(moves.press("BACK"), "The keyboard covers part of the app")
+        else:
+            self._detours = 0
+            yield from self._in_the_app(activity, sight.hierarchy, sight.window)
+
+    def _in_the_app(self, activity: str, hierarchy: Hierarchy, window: Window) -> Iterator[Intent]:
+        for routine in self._book.routines(activity):
+            if self._random.random() < routine.chance and (done := self._routine(routine)):
+                yield from done
+                return
+        ruling = Ruling(self._book, activity, hierarchy, window.geometry)
+        offers = self._offers(activity, ruling, window)
+        fields = {c.node: move for c, move in offers.items() if c.node and c.node.editable}
+        if kind := self._disturber.draw(list(fields)):
+            self._strategy.interrupt()
+            self._last_widget, why = None, f"A disturbance: {kind}"
+            if kind == "text":
+                yield Intent(self._random.choice(list(fields.values())), why)
+                yield from self._typing(self._disturber.text(), why, clears=True)
+            yield from (Intent(move, why) for move in self._disturber.moves(kind))
+            return
+        outline = outline_of(window, ruling.hierarchy)
+        choice = self._strategy.choose(Scene(activity, ruling.hierarchy, tuple(offers), outline))
+        if choice is None:
+            yield self._restart(self._strategy.why)
+            return
+        self._last_widget = _name(activity, choice)
+        handling = ruling.handlings.get(choice.node) if choice.node else None
+        yield Intent(offers[choice], self._strategy.why, handling.pause_ms if handling else 0)
+        if handling and handling.text is not None:
+            yield from self._typing(handling.text, handling.origin, clears=True)
+        elif choice.node in fields and self._random.random() < self._book.rules.typing_rate:
+            text = self._random.choice(self._book.rules.texts or ORDINARY_TEXTS)
+            yield from self._typing(text, "It is a text field", clears=True)
+
+    def _offers(self, activity: str, ruling: Ruling, window: Window) -> dict[Choice, Move]:
+        offers: dict[Choice, Move] = {}
+        for node in ruling.hierarchy.nodes:
+            handling = ruling.handlings.get(node)
+            ruled = handling.verbs if handling else None
+            real = ruling.originals[node]
+            for verb in (
+                () if node in ruling.excluded else verbs_of(real) if ruled is None else ruled
+            ):
+                choice = Choice(verb, node)
+                is_spent = self._crashes_by_widget[_name(activity, choice)] >= CRASHES_PER_WIDGET
+                if verb != "back" and not is_spent and (move := _aimed(verb, node, ruling, window)):
+                    offers[choice] = move
+        return offers | {BACK: moves.press("BACK")}
+
+    def _routine(self, routine: Routine) -> Iterator[Intent] | None:
+        """None while its first widget is not there, so that it keeps its turn."""
+        first = routine.steps[0]
+        if first.verb != "back" and not self._routine_move(routine, first.verb, first.xpath):
+            return None
+        self._book.spend(routine)
+        self._strategy.interrupt()
+        self._last_widget = None
+        return self._routine_steps(routine)
+
+    def _routine_steps(self, routine: Routine) -> Iterator[Intent]:
+        for step in routine.steps:
+            move = self._routine_move(routine, step.verb, step.xpath)
+            if move is None and self._look().window.keyboard:
+                yield Intent(moves.press("BACK"), "The keyboard covers part of the app")
+                move = self._routine_move(routine, step.verb, step.xpath)
+            if move:
+                yield Intent(move, routine.origin, step.pause_ms)
+                if step.text is not None:
+                    yield from self._typing(step.text, routine.origin, clears=step.clears_text)
+
+    def _routine_move(self, routine: Routine, verb: Verb, xpath: str) -> Move | None:
+        if verb == "back":
+            return moves.press("BACK")
+        window, hierarchy, _ = self._look()
+        if hierarchy is None:
+            return None
+        # Its later steps may lie in other activities.
+        ruling = Ruling(self._book, routine.activity, hierarchy, window.geometry)
+        matches = ruling.matches(routine, xpath)
+        return _aimed(verb, matches[0], ruling, window) if matches else None
+
+    def _typing(self, text: str, why: str, *, clears: bool) -> Iterator[Intent]:
+        hierarchy = self._look().hierarchy
+        field = _focused(hierarchy.nodes if hierarchy else [])
+        if field is None:
+            return
+        if clears and field.text and field.text != field.hint:
+            yield Intent(moves.press("MOVE_END"), why)
+            yield Intent(Move(PressKey("DEL", min(len(field.text), MAX_ERASED))), why)
+        if text:
+            yield Intent(Move(TypeText(text, target=Target.of(field))), why)
+
+    def _way_back(self, activity: str | None, sight: Sight) -> Intent:
+        why = "The rules keep us out of this activity" if activity else "It left the app"
+        why = why if sight.hierarchy else "The screen gave no widgets"
+        self._detours += 1
+        if self._last_widget == _name("", BACK) and not activity:  # more would only go further away
+            return self._restart("Back closed the app")
+        if self._detours > BACKS_BEFORE_RESTART:
+            return self._restart(why)
+        return Intent(moves.press("BACK"), why)
+
+    def _restart(self, why: str) -> Intent:
+        self._strategy.interrupt()
+        self._detours, self._last_widget = 0, None
+        package, activity = self._launch.package, self._launch.activity
+        clears = self._book.rules.clears_on_restart
+        return Intent(Move(Launch(package, activity, "clearing" if clears else "stopping")), why)
+
+
+def activity_in(package: str, window: Window) -> str | None:
+    """The full class name of the activity in front, if it is the app's."""
+    owner, _, name = (window.activity or "").partition("/")
+    if owner != package:
+        return None
+    return package + name if name.startswith(".") else name
+
+
+def _aimed(verb: Verb, node: Node, ruling: Ruling, window: Window) -> Move | None:
+    nodes = ruling.hierarchy.nodes
+    later = nodes[nodes.index(node) + 1 :]
+    above = [n for n in later if n.interactive and n.bounds.intersection(node.bounds).area]
+    return move_for(verb, ruling.originals[node], above, window)
+
+
+def _name(activity: str, choice: Choice) -> object:
+    node = choice.node
+    return (activity, choice.verb, node.resource_id, node.label) if node else "back"
+
+
+def _focused(nodes: Sequence[Node]) -> Node | None:
+    return next((node for node in reversed(nodes) if node.focused and node.editable), None)

@@ -1,0 +1,76 @@
+"""What users tell an explorer, whichever tool's files it came in. Part of the stored format."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+# Swipes are named after the finger's way.
+Verb = Literal["click", "long_click", "swipe_up", "swipe_down", "swipe_left", "swipe_right", "back"]
+Disturbance = Literal["rotation", "key", "text", "link", "media", "background", "network"]
+
+
+class Rule(Struct, frozen=True, kw_only=True):
+    origin: str  # such as “max.widget.black, entry 2”
+    activity: str = ""  # the only one in which it holds, as a full class name
+
+
+class Handling(Rule, frozen=True):
+    """How to treat some widgets."""
+
+    xpath: str
+    verbs: tuple[Verb, ...] | None = None  # instead of those that their flags suggest
+    text: str | None = None  # to type into them
+    pause_ms: int = 0  # after using one
+
+
+class Exclusion(Rule, frozen=True):
+    """Widgets to leave alone: the matches, or else those centred in the area while any match."""
+
+    xpath: str = ""
+    area: tuple[float, float, float, float] | None = None  # left, top, right, bottom
+    in_fractions: bool = False  # of the screen, rather than in pixels
+
+
+class Rewrite(Rule, frozen=True):
+    """Changes what strategies see, so that a clock does not make every screen a new one."""
+
+    xpath: str
+    text: str | None = None
+    description: str | None = None
+    resource_id: str | None = None
+    class_name: str | None = None
+
+
+class RoutineStep(Struct, frozen=True):
+    verb: Verb
+    xpath: str = ""  # its first match is used; Back needs none
+    text: str | None = None
+    clears_text: bool = False
+    pause_ms: int = 0
+
+
+class Routine(Rule, frozen=True):
+    """Fixed steps, such as signing in, taken on arriving in an activity."""
+
+    steps: tuple[RoutineStep, ...]
+    chance: float = 1.0
+    times: int = 1
+
+
+class Rules(Struct, frozen=True):
+    handlings: tuple[Handling, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
+    rewrites: tuple[Rewrite, ...] = ()
+    routines: tuple[Routine, ...] = ()
+    texts: tuple[str, ...] = ()  # to type, instead of the built-in ordinary ones
+    awkward_texts: tuple[str, ...] = ()  # likewise
+    static_texts: tuple[str, ...] = ()  # labels, besides those in the APK
+    links: tuple[str, ...] = ()  # besides those in the manifest
+    allowed_activities: tuple[str, ...] = ()  # empty allows all
+    blocked_activities: tuple[str, ...] = ()
+    pause_ms: int = 0  # after every action
+    typing_rate: float = 0.8  # the share of taps on a field that go on to type
+    disturbance_rate: float = 0.02  # the share of actions that are not the strategy's
+    # Relative, and only where they differ from sessions.explore.disturbances.WEIGHTS.
+    disturbance_weights: tuple[tuple[Disturbance, float], ...] = ()
+    clears_on_restart: bool = False

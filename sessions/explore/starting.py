@@ -1,0 +1,86 @@
+"""Checks a request to explore, and queues it for every device."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from devices.errors import BadInputError
+from sessions import jobs
+from sessions.farm import inventory
+from sessions.interchange.recordings import recording_of
+from sessions.log.events import App, SessionStarted
+from sessions.log.explore_events import ExplorationPlanned
+from sessions.models import Session
+from sessions.replay.script import Script
+from sessions.replay.starting import MAX_DEVICES
+from sessions.review.labels import checked_name, unused_names
+from sessions.secrets import Secrets
+
+MAX_STEPS = 1_000_000
+MAX_MINUTES = 7 * 24 * 60
+
+
+def start_explorations(
+    plan: ExplorationPlanned,
+    devices: Sequence[str],
+    app: App,
+    *,
+    actor: str,
+    name: str = "",
+    prelude: Session | None = None,
+) -> list[Session]:
+    return jobs.submit(exploration_orders(plan, devices, app, name=name, prelude=prelude), actor)
+
+
+def exploration_orders(
+    plan: ExplorationPlanned,
+    devices: Sequence[str],
+    app: App,
+    *,
+    name: str = "",
+    prelude: Session | None = None,
+) -> list[jobs.Order]:
+    """One for each device, with the seed counting up."""
+    _check(plan)
+    jobs.end_abandoned()
+    if not 0 < len(devices := inventory.resolve(devices[: MAX_DEVICES + 1])) <= MAX_DEVICES:
+        raise BadInputError(f"Choose from 1 to {MAX_DEVICES} devices.")
+    started, secrets = SessionStarted("exploration", "", "", app), {}
+    if prelude:
+        script = _prelude_script(prelude := recording_of(prelude), app)
+        pins = {"source_steps": len(script.lines), "amendments": script.amendments}
+        started, secrets = replace(started, origin=prelude.id, **pins), script.secrets
+    stem = checked_name(name) or f"{app.package.rpartition('.')[2]}-{plan.strategy}"
+    names = iter([stem]) if name and len(devices) == 1 else unused_names(stem)
+    orders = [
+        jobs.Order(
+            replace(started, name=next(names), device=device),
+            secrets,
+            [replace(plan, seed=plan.seed + place)],
+        )
+        for place, device in enumerate(devices)
+    ]
+    for order in orders if secrets else ():
+        Secrets(order.stream).replace(secrets)
+    return orders
+
+
+def _check(plan: ExplorationPlanned) -> None:
+    if plan.steps is None and plan.minutes is None:
+        raise BadInputError("Give a budget, in steps or in minutes.")
+    if plan.steps is not None and not 1 <= plan.steps <= MAX_STEPS:
+        raise BadInputError(f"A budget of steps is from 1 to {MAX_STEPS:,}.")
+    if plan.minutes is not None and not 0 < plan.minutes <= MAX_MINUTES:
+        raise BadInputError(f"A budget of minutes is above 0, and at most {MAX_MINUTES:,}.")
+    if not 0 <= plan.rules.disturbance_rate <= 1:
+        raise BadInputError("The rate of disturbances is a share, from 0 to 1.")
+    if not 0 <= plan.seed < 2**53:
+        raise BadInputError("A seed is a whole number from 0, with at most 15 digits.")
+
+
+def _prelude_script(prelude: Session, app: App) -> Script:
+    if prelude.app.package != app.package:
+        raise BadInputError(f"“{prelude.name}” is of {prelude.app.package}, not of {app.package}.")
+    if prelude.is_live or not prelude.step_count:
+        raise BadInputError(f"“{prelude.name}” is still running, or has no steps.")
+    return Script.of(prelude)

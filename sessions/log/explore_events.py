@@ -1,0 +1,38 @@
+"""The events of an exploration. Part of the stored format."""
+
+from typing import Literal
+
+from sessions.explore.rules.model import Rules
+from sessions.log.events import Digest, Event, StepEvent
+
+StrategyName = Literal["random", "sequential", "ape", "fastbot", "script"]
+
+
+class ExplorationPlanned(Event, frozen=True, tag="exploration_planned"):
+    strategy: StrategyName
+    seed: int
+    steps: int | None = None  # not counting a prelude's; it ends at whichever budget is spent first
+    minutes: float | None = None
+    stop_at_crash: bool = False
+    rules: Rules = Rules()
+    every_screen: bool = False  # settle and photograph each step, as a recording does
+    fresh_model: bool = False  # fastbot starts from nothing
+    script: Digest | None = None  # the user's file, as a record of what was run
+    trace_methods: bool = False
+
+
+class RulesMatched(Event, frozen=True, tag="rules_matched"):
+    counts: tuple[tuple[str, int], ...]  # each rule's origin, and the distinct widgets it matched
+
+
+class ExplorationSummed(Event, frozen=True, tag="exploration_summed"):
+    steps: int  # the explorer's own
+    seconds: float  # that they took
+    states: int  # as its strategy tells them apart
+
+
+class ChoiceExplained(StepEvent, frozen=True, tag="choice_explained"):
+    why: str
+
+
+AnyExplorationEvent = ExplorationPlanned | RulesMatched | ExplorationSummed | ChoiceExplained
