@@ -6,6 +6,7 @@ from pathlib import Path
 from devices.simulator.apps import system
 from devices.simulator.apps.captured import Captured
 from devices.simulator.apps.droidbot import read_run
+from devices.simulator.apps.generated.app import Generated
 from devices.simulator.apps.notes.app import APK, PACKAGE
 from devices.simulator.apps.notes.sign_in import start_notes
 from devices.simulator.phone import LAUNCHER, Package, Phone
@@ -34,6 +35,10 @@ def preinstall(phone: Phone) -> None:
         built_in.append(
             Package(run.package, label, f"{run.package}.Main", partial(Captured, run), paths)
         )
+    if (seed := phone.spec.generated) is not None:
+        name, start = f"org.example.generated{seed}", partial(Generated, seed)
+        paths = [f"/vendor/app/{name}.apk"]
+        built_in.append(Package(name, "Generated", f"{name}.Main", start, paths))
     phone.packages = {package.name: package for package in built_in}
     install(phone, PACKAGE, f"{PACKAGE}.MainActivity", [APK.read_bytes()])
     phone.go_home()

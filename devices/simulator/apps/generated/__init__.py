@@ -1,0 +1,1 @@
+"""Large apps made from a seed, on which to measure explorers."""
