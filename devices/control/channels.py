@@ -12,6 +12,7 @@ from devices.android import levels
 from devices.android.geometry import Geometry, Rect
 from devices.android.hierarchy import Hierarchy
 from devices.control.fast.automator import Automator
+from devices.control.fast.awaited import AwaitedInput
 from devices.control.fast.helper import Supervised
 from devices.control.fast.mirror import Mirror
 from devices.control.fast.server_file import ServerFile
@@ -38,11 +39,13 @@ class Channels:
         self._plain_input = InputCommand(link, api)
         self._plain_hierarchy: HierarchyChannel = UiautomatorDump(link)
         self._toast_at = float("-inf")
+        self._is_filming = True
 
     @contextmanager
     def fast(self) -> Iterator[None]:
         """Only for the holder of the device's lease."""
         helpers: list[Supervised[Any]] = [self.mirror, self.automator]
+        self._is_filming = True
         for helper in helpers:
             if self._api < levels.FAST_CHANNELS:
                 helper.problem = f"The fast channels need API {levels.FAST_CHANNELS} or later."
@@ -60,7 +63,16 @@ class Channels:
 
     @property
     def input(self) -> InputChannel:
-        return self.mirror.revived() or self._plain_input
+        if self._is_filming:
+            return self.mirror.revived() or self._plain_input
+        automator = self.automator.revived()
+        return AwaitedInput(automator, self._plain_input) if automator else self._plain_input
+
+    def stop_filming(self) -> None:
+        """For the rest of the session. Inputs then return once the app has handled them."""
+        self._is_filming = False
+        self.mirror.stop()
+        self.mirror.problem = ""
 
     def dump(self) -> Hierarchy:
         while automator := self.automator.revived():

@@ -55,7 +55,7 @@ def has_changed(device: Device, snapshot: Snapshot) -> bool:
     """Whether the screen is not as it was, other than where it was moving."""
     channels, window = device.channels, snapshot.window
     if channels.automator.running and snapshot.hierarchy and is_black(snapshot.image):
-        hierarchy, _ = _hierarchy(device)
+        hierarchy, _ = hierarchy_or_problem(device)
         return hierarchy is None or hierarchy.xml != snapshot.hierarchy.xml
     if channels.mirror.running and snapshot.glimpse is not None:
         return bool(
@@ -78,9 +78,9 @@ def look(device: Device) -> Snapshot:
     glimpse = device.channels.video.glimpse if device.channels.mirror.running else None
     with ThreadPoolExecutor(2) as pool:
         image, window = pool.submit(device.capture), pool.submit(device.window)
-        hierarchy, problem = _hierarchy(device)
+        hierarchy, problem = hierarchy_or_problem(device)
         taken_at = time.monotonic()
-    picture, agreed = _reconciled(device, image.result(), window.result())
+    picture, agreed = reconciled(device, image.result(), window.result())
     return Snapshot(picture, agreed, hierarchy, problem, glimpse=glimpse, taken_at=taken_at)
 
 
@@ -132,7 +132,7 @@ def _settle_by_screenshots(device: Device, window: Window) -> Snapshot:
     previous: Hierarchy | None = None
     for rounds_left in reversed(range(ROUNDS)):
         image, restless = _steady_frame(device, image, window)
-        hierarchy, problem = _hierarchy(device)
+        hierarchy, problem = hierarchy_or_problem(device)
         taken_at, window, latest = time.monotonic(), device.window(), device.capture()
         moved = _changes(image, latest, window)
         image = latest
@@ -142,7 +142,7 @@ def _settle_by_screenshots(device: Device, window: Window) -> Snapshot:
             break
         previous = hierarchy
     moving = tuple(dict.fromkeys((*restless, *moved)))
-    image, window = _reconciled(device, image, window)
+    image, window = reconciled(device, image, window)
     return Snapshot(image, window, hierarchy, problem, moving, taken_at=taken_at)
 
 
@@ -164,7 +164,7 @@ def _changes(before: Image, after: Image, window: Window) -> list[Rect]:
     return moving_regions(differing_pixels(before, after, NOISE), window)
 
 
-def _reconciled(device: Device, image: Image, window: Window) -> tuple[Image, Window]:
+def reconciled(device: Device, image: Image, window: Window) -> tuple[Image, Window]:
     """After a turn or a fold, the picture and the window manager catch up at different times."""
     deadline = time.monotonic() + RESIZE_SECONDS
     while not window.geometry.is_shaped_like((image.shape[1], image.shape[0])):
@@ -182,7 +182,7 @@ def _reconciled(device: Device, image: Image, window: Window) -> tuple[Image, Wi
     return image, window
 
 
-def _hierarchy(device: Device) -> tuple[Hierarchy | None, str]:
+def hierarchy_or_problem(device: Device) -> tuple[Hierarchy | None, str]:
     try:
         return device.channels.dump(), ""
     except NoHierarchyError as error:

@@ -8,6 +8,7 @@ from devices.errors import BadInputError, DeviceError, UnsupportedInputError
 from sessions import builds
 from sessions.explore import media
 from sessions.explore.choosing import strategy_for
+from sessions.explore.credentials import Credentials
 from sessions.explore.disturbances import Disturber
 from sessions.explore.pilot import Intent, Pilot, Sight
 from sessions.explore.rules.rulebook import Rulebook
@@ -34,7 +35,10 @@ class Explorer:
     def moves(self, stage: Stage) -> Generator[Move, None, None]:
         plan, launch = self._plan, Launch(stage.app.package, stage.app.activity)
         yield from self._lead_in(stage, launch)
-        random, book = Random(plan.seed), Rulebook(plan.rules)
+        if not plan.every_screen:
+            stage.hurry()
+        credentials = Credentials(stage, plan.rules)
+        random, book = Random(plan.seed), Rulebook(credentials.rules)
         manifest = builds.manifest_of(stage.app)
         disturber = Disturber(
             plan.rules, manifest.links if manifest else (), media.samples(), random
@@ -47,7 +51,7 @@ class Explorer:
             pilot = Pilot(launch, strategy, book, disturber, random, look)
             first, began = stage.step, time.monotonic()
             try:
-                yield from self._within_budget(stage, pilot.intents())
+                yield from map(credentials.guarded, self._within_budget(stage, pilot.intents()))
             finally:
                 seconds = round(time.monotonic() - began, 3)
                 summed = ExplorationSummed(stage.step - first, seconds, strategy.states)

@@ -1,11 +1,13 @@
 """Checks a request to explore, and queues it for every device."""
 
 from collections.abc import Sequence
+from uuid import uuid4
 
 from msgspec.structs import replace
 
 from devices.errors import BadInputError
 from sessions import jobs
+from sessions.explore.credentials import withhold
 from sessions.farm import inventory
 from sessions.interchange.recordings import recording_of
 from sessions.log.events import App, SessionStarted
@@ -52,16 +54,14 @@ def exploration_orders(
         started, secrets = replace(started, origin=prelude.id, **pins), script.secrets
     stem = checked_name(name) or f"{app.package.rpartition('.')[2]}-{plan.strategy}"
     names = iter([stem]) if name and len(devices) == 1 else unused_names(stem)
-    orders = [
-        jobs.Order(
-            replace(started, name=next(names), device=device),
-            secrets,
-            [replace(plan, seed=plan.seed + place)],
-        )
-        for place, device in enumerate(devices)
-    ]
-    for order in orders if secrets else ():
-        Secrets(order.stream).replace(secrets)
+    orders = []
+    for place, device in enumerate(devices):
+        stream = uuid4()
+        if secrets:
+            Secrets(stream).replace(secrets)
+        own = replace(plan, seed=plan.seed + place, rules=withhold(plan.rules, stream))
+        named = replace(started, name=next(names), device=device)
+        orders.append(jobs.Order(named, secrets, [own], stream))
     return orders
 
 

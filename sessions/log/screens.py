@@ -18,17 +18,25 @@ from sessions.visual.screen import Screen
 THUMBNAIL_SIDE = 480
 
 
-def store(snapshot: Snapshot, secrets: Collection[str]) -> Observation:
+def store(
+    snapshot: Snapshot, secrets: Collection[str], earlier: Observation | None = None
+) -> Observation:
+    """With the pictures of an earlier visit to the screen, if one is given."""
     hierarchy = snapshot.hierarchy
     fields = redaction.secret_fields(hierarchy, secrets)
     masked = tuple(field.bounds for field in fields)
     if not all(secret.isascii() for secret in secrets):  # pasted, so the clipboard may show it
         masked += snapshot.overlays
-    image = redaction.masked_image(snapshot, masked)
+    if earlier:
+        screenshot, thumbnail = earlier.screenshot, earlier.thumbnail
+    else:
+        image = redaction.masked_image(snapshot, masked)
+        screenshot = blobs.put(cv2.imencode(".png", image)[1].tobytes())
+        thumbnail = blobs.put(jpeg(image, THUMBNAIL_SIDE))
     xml = redaction.masked_xml(hierarchy, fields) if hierarchy else None
     return Observation(
-        screenshot=blobs.put(cv2.imencode(".png", image)[1].tobytes()),
-        thumbnail=blobs.put(jpeg(image, THUMBNAIL_SIDE)),
+        screenshot=screenshot,
+        thumbnail=thumbnail,
         window=snapshot.window,
         hierarchy=blobs.put(xml.encode()) if xml else None,
         hierarchy_problem=snapshot.hierarchy_problem,
@@ -37,7 +45,14 @@ def store(snapshot: Snapshot, secrets: Collection[str]) -> Observation:
         toast=redaction.masked_text(snapshot.toast, secrets),
         overlays=snapshot.overlays,
         outline=outline_of(snapshot.window, hierarchy),
+        picture="earlier" if earlier else "own",
     )
+
+
+def album_key(snapshot: Snapshot) -> object:
+    """Equal for looks that one picture can stand for."""
+    window = snapshot.window
+    return outline_of(window, snapshot.hierarchy), window.geometry, window.keyboard
 
 
 def jpeg(image: Image, longest_side: int) -> bytes:

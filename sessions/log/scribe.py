@@ -23,10 +23,12 @@ class Scribe:
 
     def __init__(self, writer: Writer) -> None:
         self.secrets: tuple[str, ...] = ()  # values to keep out of whatever is stored
+        self.linger_seconds = 0.0  # for more events to share a commit, though none is waiting
         self._writer = writer
         self._tasks: queue.Queue[Task | None] = queue.Queue(BACKLOG)
         self._failure: Exception | None = None
         self._last_stored: tuple[Snapshot, Observation] | None = None
+        self._album: dict[object, Observation] = {}  # each screen's first visit
         self._thread = threading.Thread(target=self._work, name="scribe", daemon=True)
         self._thread.start()
 
@@ -40,7 +42,10 @@ class Scribe:
     def stored(self, snapshot: Snapshot) -> Observation:
         """For tasks. One step's “after” is the next one's “before”, and is compressed once."""
         if self._last_stored is None or self._last_stored[0] is not snapshot:
-            self._last_stored = snapshot, screens.store(snapshot, self.secrets)
+            key = screens.album_key(snapshot)
+            earlier = None if snapshot.is_pictured else self._album[key]
+            self._last_stored = snapshot, screens.store(snapshot, self.secrets, earlier)
+            self._album.setdefault(key, self._last_stored[1])
         return self._last_stored[1]
 
     def check(self) -> None:
@@ -53,20 +58,30 @@ class Scribe:
         self.check()
 
     def _work(self) -> None:
-        events: list[Event] = []
         while task := self._tasks.get():
-            if not events:
-                due = time.monotonic() + GATHER_SECONDS
-            # After a failure nothing more is written, so that the log has no holes.
-            if not self._failure:
+            events: list[Event] = []
+            began = time.monotonic()
+            while task:
+                self._run(task, events)
+                waited = time.monotonic() - began
+                if waited > max(GATHER_SECONDS, self.linger_seconds):
+                    break
                 try:
-                    events += tuple(task())
-                except Exception as error:
-                    self._failure = error
-            if self._tasks.empty() or time.monotonic() > due:
-                self._append(events)
-        self._append(events)
+                    task = self._tasks.get(timeout=max(0, self.linger_seconds - waited))
+                except queue.Empty:
+                    break
+            self._append(events)
+            if task is None:
+                break
         connection.close()
+
+    def _run(self, task: Task, events: list[Event]) -> None:
+        # After a failure nothing more is written, so that the log has no holes.
+        if not self._failure:
+            try:
+                events += tuple(task())
+            except Exception as error:
+                self._failure = error
 
     def _append(self, events: list[Event]) -> None:
         try:
@@ -74,4 +89,3 @@ class Scribe:
                 self._writer.append(*events)
         except Exception as error:
             self._failure = self._failure or error
-        events.clear()

@@ -1,13 +1,12 @@
 """Follows a device's log, and files its lines and the app's crashes under their steps."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
-from devices.android.crashes import Crash, crashes_in_log
+from devices.android.crashes import Crash, CrashLines
 from devices.android.lifecycle import TAGS, Lifecycle
 from devices.android.logcat import LogLine
 from devices.control.logs import LogTail
@@ -21,7 +20,6 @@ from sessions.log.scribe import Scribe
 from sessions.loop import crash_evidence
 from sessions.loop.rig import Rig
 
-RECENT_LINES = 5000  # a dump must fit, among the lines of every other process
 DUMP_SECONDS = 5.0  # a native dump follows its “Fatal signal” line, but sometimes never comes
 LINES_PER_BLOB = 2000
 
@@ -37,7 +35,7 @@ class LogWatch:
         self._lifecycle = Lifecycle(rig.app.package)
         self._bug_reports = bug_reports
         self._scribe = scribe
-        self._recent: deque[LogLine] = deque(maxlen=RECENT_LINES)
+        self._recent = CrashLines()
         self._unfiled: list[LogLine] = []
         self._seen: set[tuple[str, int | None]] = set()
 
@@ -94,17 +92,17 @@ class LogWatch:
             self._scribe.write(crash_evidence.bug_report(self._device, step))
 
     def _read(self) -> bool:
+        """Whether anything that may tell of a crash has arrived."""
         lines = self._tail.take()
-        self._recent.extend(lines)
         self._unfiled.extend(lines)
         if len(self._unfiled) >= LINES_PER_BLOB:
             self.file_lines()
-        return bool(lines)
+        return self._recent.add(lines)
 
     def _new_crashes(self) -> list[Crash]:
         return [
             crash
-            for crash in crashes_in_log(list(self._recent))
+            for crash in self._recent.crashes()
             if crash.belongs_to(self._package)
             and _identity(crash) not in self._seen
             # Cleaning kills the app's last run, whose troubles are not this session's.

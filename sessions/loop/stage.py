@@ -19,6 +19,7 @@ from sessions.log.scribe import Scribe
 from sessions.loop import symptoms
 from sessions.loop.claiming import cleaned_device
 from sessions.loop.feed import Feed, broadcasting
+from sessions.loop.haste import Haste
 from sessions.loop.log_watch import LogWatch
 from sessions.loop.moves import Move, press
 from sessions.loop.rig import Rig
@@ -26,10 +27,11 @@ from sessions.loop.vitals import VitalsWatch
 
 LATE_LOG_SECONDS = 8.0
 PROMPT_SECOND_LOOKS = 3
+HURRIED_SECONDS = 0.5
 
 
 class Source(Protocol):
-    """Where actions come from: a person, or an earlier session."""
+    """Where actions come from: a person, an earlier session, or a strategy."""
 
     def moves(self, stage: "Stage") -> Generator[Move, None, None]:
         """Yield each action, aimed at `stage.snapshot`. It has been performed when we resume."""
@@ -81,10 +83,16 @@ class Stage:
         self._unnoted: tuple[Snapshot, int] | None = None
         self._foreseen: Snapshot | None = None
         self._second_looks = 0
+        self._haste: Haste | None = None
         self._adopt(self.snapshot)
 
     def close(self) -> None:
         self._vitals.close()
+
+    def hurry(self) -> None:
+        """From here on: no video, a picture only of new screens and crashes, and fewer commits."""
+        self._haste = Haste(self.device)
+        self._vitals.interval_seconds = self.scribe.linger_seconds = HURRIED_SECONDS
 
     def perform(self, move: Move) -> None:
         """Take the next step."""
@@ -118,6 +126,15 @@ class Stage:
             self.note_observation()
             self._vitals.measure(step)
             self._check_health(before, move, crashes)
+        if self.log.crashes > crashes:
+            self.photograph()
+
+    def photograph(self) -> None:
+        """Gives the last step a picture of its own, if it went without."""
+        if self._haste and not self.snapshot.is_pictured:
+            self._adopt(self._haste.pictured(self.snapshot))
+            self._unnoted = self.snapshot, 0
+            self.note_observation()
 
     def send(self, move: Move) -> None:
         """Send inputs, once, and only while the device is ours."""
@@ -126,7 +143,7 @@ class Stage:
             return
         self.fresh = False
         if move.sent_at is None:
-            if self.run.writer.grant:
+            if self.run.writer.grant and not self._haste:  # its fence is in the link too
                 self.run.writer.grant.renew()
             self._carrier = self.device.input
             self._rig.send(move, self._carrier, self.snapshot.window.geometry)
@@ -175,6 +192,8 @@ class Stage:
         step, (snapshot, late_ms), self._unnoted = self.step, self._unnoted, None
         if snapshot.hierarchy is None:
             self.log.clock.silent.add(step)
+        if self._haste:
+            self._haste.note_stored(snapshot)
         self.scribe.compose(
             lambda: [events.ScreenObserved(step, self.scribe.stored(snapshot), late_ms)]
         )
@@ -188,17 +207,22 @@ class Stage:
         return self.overtaken_before(time.monotonic())
 
     def _settled(self) -> Snapshot:
-        arguments = self.device, self.snapshot.window, self.acted_at, self.is_overtaken
+        def settled() -> Snapshot:
+            if self._haste:
+                return self._haste.look(self.snapshot)
+            return settle(self.device, self.snapshot.window, self.acted_at, self.is_overtaken)
+
         try:
-            return settle(*arguments)
+            return settled()
         except SilenceError:
             raise
         except DeviceError:  # looking changes nothing, and a device that dropped may be back
-            return settle(*arguments)
+            return settled()
 
     def _adopt(self, snapshot: Snapshot) -> None:
         self.snapshot, self.fresh = snapshot, True
-        self._feed.show(snapshot.image)
+        if snapshot.is_pictured:
+            self._feed.show(snapshot.image)
         channels = self.device.channels
         chosen = events.ChannelsChosen(channels.mirror.problem, channels.automator.problem)
         if chosen != self._channels:

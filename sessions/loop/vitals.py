@@ -1,6 +1,7 @@
 """Measures memory and battery after steps, on a thread of its own, since Android is slow to say."""
 
 import threading
+import time
 from contextlib import suppress
 
 from devices.errors import TapdeckError
@@ -11,13 +12,16 @@ from sessions.loop.rig import Rig
 
 class VitalsWatch:
     def __init__(self, rig: Rig, scribe: Scribe) -> None:
+        self.interval_seconds = 0.0  # at least
+        self._due = 0.0
         self._rig = rig
         self._scribe = scribe
         self._measuring: threading.Thread | None = None
 
     def measure(self, step: int) -> None:
         """A step that ends while the last measurement is under way goes without."""
-        if not (self._measuring and self._measuring.is_alive()):
+        if time.monotonic() >= self._due and not (self._measuring and self._measuring.is_alive()):
+            self._due = time.monotonic() + self.interval_seconds
             self._measuring = threading.Thread(target=self._measure, args=[step], daemon=True)
             self._measuring.start()
 

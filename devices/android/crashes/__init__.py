@@ -1,6 +1,6 @@
 """Finds Java crashes, native crashes and ANRs in logs, tombstones, dropbox entries and traces."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -8,9 +8,36 @@ from devices.android.crashes import anr, java, native
 from devices.android.crashes.crash import Block, Crash
 from devices.android.logcat import LogLine, parse_log
 
-__all__ = ["Crash", "crashes_in_log", "crashes_in_text"]
+__all__ = ["Crash", "CrashLines", "crashes_in_log", "crashes_in_text"]
 
 READERS = (java, native, anr)
+REPORT_SECONDS = 30.0  # by when the last line of a report has followed its first
+MAX_KEPT = 5000
+
+
+class CrashLines:
+    """Keeps those lines of a running log that may be part of a recent crash report."""
+
+    def __init__(self) -> None:
+        self._began: dict[tuple[int | None, str], float] = {}
+        self._lines: deque[LogLine] = deque(maxlen=MAX_KEPT)
+
+    def add(self, lines: Iterable[LogLine]) -> bool:
+        """Whether any of them was kept."""
+        kept = False
+        for line in lines:
+            voice, at = (line.pid, line.tag), line.at or 0.0
+            if any(reader.begins([line.message.strip()], 0) for reader in READERS):
+                self._began[voice] = at
+            if voice in self._began and at - self._began[voice] < REPORT_SECONDS:
+                self._lines.append(line)
+                kept = True
+            while self._lines and at - (self._lines[0].at or 0.0) > 2 * REPORT_SECONDS:
+                self._lines.popleft()
+        return kept
+
+    def crashes(self) -> list[Crash]:
+        return crashes_in_log(self._lines)
 
 
 def crashes_in_text(text: str) -> list[Crash]:

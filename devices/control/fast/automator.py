@@ -1,4 +1,4 @@
-"""The hierarchy from uiautomator2's server, which needs no idle screen. It is sent no inputs."""
+"""The hierarchy from uiautomator2's server, which needs no idle screen."""
 
 import http.client
 import json
@@ -32,6 +32,7 @@ class Automator(Helper):
     def __init__(self, link: Link, keyboard_package: str) -> None:
         self._port = 20_000 + secrets.randbelow(10_000)  # not 9008, where another's might answer
         self._keyboard_package = keyboard_package
+        self._last: tuple[str, Hierarchy] | None = None  # most looks find the screen unchanged
         super().__init__(link, _jar(), "com.wetest.uia2.Main", "-p", self._port)
 
     def attach(self) -> None:
@@ -46,8 +47,8 @@ class Automator(Helper):
         return hierarchy
 
     def take_toast(self) -> str:
-        if toast := self._call("getLastToast"):
-            self._call("clearLastToast")
+        if toast := self.call("getLastToast"):
+            self.call("clearLastToast")
         return str(toast or "")
 
     def stop(self) -> None:
@@ -59,30 +60,37 @@ class Automator(Helper):
 
     def _windows_in_front(self) -> Hierarchy:
         """The active window and its app's popups. The server lists all windows, in no order."""
-        everything = self._dump(active_only=False)
+        xml = self._dump(active_only=False)
+        if self._last is None or self._last[0] != xml:
+            hierarchy, depends_on_focus = self._in_front(_parsed(xml))
+            if depends_on_focus:
+                return hierarchy
+            self._last = xml, hierarchy
+        return self._last[1]
+
+    def _in_front(self, everything: Hierarchy) -> tuple[Hierarchy, bool]:
         roots = [
             r for r in everything.roots if r.package not in (SYSTEM_UI, self._keyboard_package)
         ]
-        if len(roots) != 1:
-            active = self._dump(active_only=True)
+        if several := len(roots) != 1:
+            active = _parsed(self._dump(active_only=True))
             package = active.roots[0].package if active.roots else None
             roots = [root for root in roots if root.package == package]
             if len(roots) < 2:
-                return active
+                return active, True
         tree = everything.element()
         elements = dict(zip(everything.roots, tree.iterchildren(etree.Element), strict=True))
-        tree[:] = [elements[root] for root in sorted(roots, key=lambda root: -root.bounds.area)]
-        return parse_hierarchy(etree.tostring(tree, encoding="unicode"))
+        roots.sort(key=lambda root: -root.bounds.area)
+        tree[:] = [elements[root] for root in roots]
+        return Hierarchy(
+            etree.tostring(tree, encoding="unicode"), roots, everything.rotation
+        ), several
 
-    def _dump(self, *, active_only: bool) -> Hierarchy:
-        try:
-            return parse_hierarchy(
-                self._call("dumpWindowHierarchy", False, MAX_DEPTH, active_only) or ""
-            )
-        except BadInputError as error:
-            raise NoHierarchyError(str(error)) from error
+    def _dump(self, *, active_only: bool) -> str:
+        return str(self.call("dumpWindowHierarchy", False, MAX_DEPTH, active_only) or "")
 
-    def _call(self, method: str, *params: object) -> Any:
+    def call(self, method: str, *params: object) -> Any:
+        """Sent once, whatever comes of it."""
         request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
         try:
             answer = json.loads(self._request("POST", "/jsonrpc/0", request.encode()))
@@ -110,6 +118,13 @@ class Automator(Helper):
                 return connection.getresponse().read()
             except (OSError, http.client.HTTPException) as error:
                 raise HelperError(f"{error}.") from error
+
+
+def _parsed(xml: str) -> Hierarchy:
+    try:
+        return parse_hierarchy(xml)
+    except BadInputError as error:
+        raise NoHierarchyError(str(error)) from error
 
 
 @cache

@@ -8,6 +8,7 @@ from typing import Any
 from devices.simulator import touching
 from devices.simulator.commands.call import Call, FailedError
 from devices.simulator.fingers import Fingers
+from devices.simulator.helpers.scrcpy import KEYS
 from devices.simulator.phone import INPUT_TIMEOUT_SECONDS, Phone
 from devices.simulator.pipes import Pipe
 from devices.simulator.ui import chrome
@@ -15,6 +16,7 @@ from devices.simulator.ui.dumping import dump
 from devices.simulator.ui.views import Window
 
 STEP_MS = 5  # of a swipe
+INPUTS = ("click", "swipe", "swipePoints", "pressKeyCode", "injectInputEvent")
 
 
 async def serve(call: Call) -> None:
@@ -50,6 +52,8 @@ async def serve(call: Call) -> None:
 async def _outcome(
     phone: Phone, fingers: Fingers, method: str, params: list[Any]
 ) -> dict[str, Any]:
+    if method in INPUTS and not await phone.takes_input():
+        return {"result": False}
     match method, params:
         case "dumpWindowHierarchy", [bool(), int(), *active_only] if len(active_only) < 2:
             if phone.is_blocked:
@@ -71,6 +75,13 @@ async def _outcome(
             return {"result": True}
         case "swipe", [int(x), int(y), int(to_x), int(to_y), int(steps)]:
             touching.stroke(phone, (x, y), (to_x, to_y), steps * STEP_MS, held=False)
+            return {"result": True}
+        case "swipePoints", [[int(x), int(y), *later], int(steps)]:
+            await asyncio.sleep(phone.scaled(steps * STEP_MS * len(later) / 2000))
+            touching.stroke(phone, (x, y), (later[-2], later[-1]), steps * STEP_MS, held=False)
+            return {"result": True}
+        case "pressKeyCode", [int(code)]:
+            touching.press(phone, KEYS.get(code, ""))
             return {"result": True}
         case "injectInputEvent", [0 | 1 | 2 as action, int(x), int(y), int()]:
             (fingers.down, fingers.up, fingers.move)[action](0, (x, y))

@@ -1,0 +1,66 @@
+"""Rules that sign in hold passwords, which stay out of the log as a person's do."""
+
+from uuid import UUID
+
+import msgspec
+from msgspec.structs import replace
+
+from devices.errors import BadInputError
+from sessions.explore.rules.model import Rules
+from sessions.log.actions import TypeText
+from sessions.loop.moves import Move
+from sessions.loop.stage import Stage
+from sessions.recording.targeting import focused_field
+from sessions.secrets import Secrets
+
+WHOLE_RULES = "the rules"  # among a session's secrets, whose own names have no spaces
+WITHHELD = "(withheld)"
+
+
+def withhold(rules: Rules, stream: UUID) -> Rules:
+    """As the log may hold them: until a text is typed, nobody knows whether it is a password."""
+    if not _fixed_texts(rules):
+        return rules
+    secrets = Secrets(stream)
+    secrets.replace(secrets.stored() | {WHOLE_RULES: msgspec.json.encode(rules).decode()})
+    return replace(
+        rules,
+        handlings=tuple(replace(h, text=h.text and WITHHELD) for h in rules.handlings),
+        routines=tuple(
+            replace(r, steps=tuple(replace(s, text=s.text and WITHHELD) for s in r.steps))
+            for r in rules.routines
+        ),
+    )
+
+
+class Credentials:
+    def __init__(self, stage: Stage, logged: Rules) -> None:
+        self._stage = stage
+        self._secrets = Secrets(stage.run.stream)
+        self._names: dict[str, str] = {}
+        self.rules = logged
+        if _fixed_texts(logged):
+            if (whole := self._secrets.stored().get(WHOLE_RULES)) is None:
+                raise BadInputError("The rules' texts cannot be read with this host's key.")
+            self.rules = msgspec.json.decode(whole, type=Rules)
+        self._texts = _fixed_texts(self.rules)
+
+    def guarded(self, move: Move) -> Move:
+        """A rule's text for a password field becomes a named secret."""
+        typing = move.action
+        if not (isinstance(typing, TypeText) and typing.text in self._texts):
+            return move
+        field = focused_field(self._stage.snapshot)
+        if typing.text not in self._names and field and field.password:
+            name = self._names[typing.text] = self._secrets.unused_name(field.resource_id)
+            self._secrets.replace(self._secrets.stored() | {name: typing.text})
+            self._stage.scribe.secrets += (typing.text,)
+        if typing.text not in self._names:
+            return move
+        secret = TypeText(secret=self._names[typing.text], target=typing.target)
+        return Move(secret, secret_value=typing.text)
+
+
+def _fixed_texts(rules: Rules) -> set[str]:
+    steps = (step for routine in rules.routines for step in routine.steps)
+    return {h.text for h in rules.handlings if h.text} | {s.text for s in steps if s.text}
