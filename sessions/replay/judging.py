@@ -54,7 +54,7 @@ class Judge:
         # An expectation changes nothing, so the step before it has had this screen compared.
         if recorded is None or recorded.after is None or isinstance(recorded.action, Expect):
             return
-        if stage.run.started.kind != "replay":
+        if stage.run.started.kind != "replay" or recorded.after.picture != "own":
             return
         step, snapshot, expected = stage.step, stage.snapshot, recorded.after
         is_baseline = self._is_baseline

@@ -28,12 +28,15 @@ LOOKAHEAD = 8
 
 
 class Replayer:
-    """In a recording that it only leads into, a step that is not performed leaves no trace."""
+    """After a crash or a divergence, it skips to the next step that restarts the app.
+
+    In a recording that it only leads into, a step that is not performed leaves no trace.
+    """
 
     _judge: Judge
 
     def __init__(self, script: Script, mode: Mode) -> None:
-        self.halt = ""  # why the remaining steps are skipped
+        self.halt = ""  # why steps are being skipped
         self.trouble = ""  # what brought that about
         self._script = script
         self._mode = mode
@@ -41,7 +44,9 @@ class Replayer:
         self._index = 0  # of the recorded step in hand, counted from 1
         self._sent_at = 0.0
         self._last_action: Action | None = None
+        self._crashes = 0  # before the last restart
         self._left_open = self._cancelled = False
+        self._is_over = False  # not even a restart would help
 
     def moves(self, stage: Stage) -> Generator[Move, None, None]:
         stage.scribe.secrets = tuple(filter(None, self._script.secrets.values()))
@@ -49,6 +54,8 @@ class Replayer:
         try:
             for line in self._script.lines:
                 self._index += 1
+                if self.halt and line.restarts and not self._is_over:
+                    self._resume()
                 if self.halt:
                     self._abandon(stage, Verdict.SKIPPED, self.halt, show_screen=False)
                     continue
@@ -67,7 +74,7 @@ class Replayer:
             if self._cancelled:
                 raise StoppedError
             if not self.halt:
-                self._judge.await_outcome(self._seeker(stage))
+                self._await_outcome(stage)
         finally:
             self._judge.conclude()
 
@@ -82,7 +89,9 @@ class Replayer:
     def _step(self, stage: Stage, line: Line) -> Iterator[Move]:
         stage.run.check()
         self._keep_time(stage, line)
-        if stage.log.crashes:
+        if line.restarts:
+            self._crashes, self._left_open = stage.log.crashes, False
+        if self._has_crashed(stage):
             raise AbandonedError(Verdict.SKIPPED, "The app crashed before this step.")
         if line.amended.deleted:
             raise UnneededError("This step was deleted.")
@@ -125,12 +134,19 @@ class Replayer:
 
     def _keep_time(self, stage: Stage, line: Line) -> None:
         if self._mode == "adaptive":
-            self._judge.await_outcome(self._seeker(stage))
+            self._await_outcome(stage)
         elif last := self._judge.pending:
             interval = ((line.recorded.ms or 0) - (last.ms or 0)) / 1000
             stage.run.pause(self._sent_at + interval - time.monotonic())
             if stage.is_stale():
                 stage.observe_again()
+
+    def _await_outcome(self, stage: Stage) -> None:
+        if not self._has_crashed(stage):
+            self._judge.await_outcome(self._seeker(stage))
+
+    def _has_crashed(self, stage: Stage) -> bool:
+        return stage.log.crashes > self._crashes
 
     def _keep_taps_apart(self, stage: Stage, move: Move) -> None:
         """We are quicker than a person, and two taps on one spot would become a double tap."""
@@ -148,6 +164,10 @@ class Replayer:
         self.trouble = reason
         stopped = f"The replay stopped at step {self._index}."
         self.halt = reason if verdict == Verdict.SKIPPED else stopped
+        self._is_over = self._cancelled or verdict == Verdict.ERROR
+
+    def _resume(self) -> None:
+        self.halt = self.trouble = ""
 
     def _abandon(
         self, stage: Stage, verdict: Verdict, reason: str, *, show_screen: bool = True

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from devices.android.geometry import Rect
 from devices.errors import BadInputError
-from sessions.log.actions import Expect, Paste, TypeText
+from sessions.log.actions import Expect, Launch, Paste, TypeText
 from sessions.log.events import Observation, SessionStarted
 from sessions.log.steps import StepRecord
 from sessions.models import Session
@@ -21,6 +21,12 @@ from sessions.secrets import Secrets
 class Line:
     recorded: StepRecord
     amended: Amended
+
+    @property
+    def restarts(self) -> bool:
+        """Whether it starts the app anew, so that it does not matter what went before."""
+        action = self.recorded.action
+        return isinstance(action, Launch) and bool(action.after) and not self.amended.deleted
 
 
 @dataclass(frozen=True)

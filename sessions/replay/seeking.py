@@ -50,6 +50,7 @@ class Seeker:
         self._before_first_move = before_first_move
         self._patience = patience
         self._reveals = reveals
+        self._crashes = stage.log.crashes  # of earlier steps
         self._moved = False
         self._decision: Decision | None = None
 
@@ -63,7 +64,7 @@ class Seeker:
             for _ in self._attempts(quarries[0], reveal):
                 if found := self._sight_at_rest(quarries, approach):
                     return found
-                if self.stage.log.crashes:
+                if self._has_crashed:
                     raise AbandonedError(Verdict.SKIPPED, "The app crashed before this step.")
             raise self._failure(quarries[0])
         finally:
@@ -108,11 +109,15 @@ class Seeker:
     def changes(self, seconds: float) -> Iterator[None]:
         """Yields whenever the screen has changed, until the time is up or the app crashes."""
         stage, deadline = self.stage, time.monotonic() + seconds
-        while time.monotonic() < deadline and not stage.log.crashes:
+        while time.monotonic() < deadline and not self._has_crashed:
             stage.run.pause(POLL_SECONDS)
             if stage.is_stale() or stage.snapshot.hierarchy is None:
                 self._look()
                 yield
+
+    @property
+    def _has_crashed(self) -> bool:
+        return self.stage.log.crashes > self._crashes
 
     def _look(self) -> None:
         if self._moved:
@@ -135,7 +140,7 @@ class Seeker:
                 self.allow_prompts()
                 yield
             yield from self.changes(POLL_SECONDS)
-            if self.stage.log.crashes:
+            if self._has_crashed:
                 yield
         waited = time.monotonic() - began
 
@@ -195,7 +200,8 @@ class Seeker:
     def _locate(self, quarry: Quarry) -> Location:
         assert self.snapshot.hierarchy
         arguments = quarry.hierarchy, quarry.node, self.snapshot.hierarchy
-        if (location := locate(*arguments)).confidence >= SURE:
+        location = locate(*arguments)
+        if location.confidence >= SURE or quarry.screen.picture != "own":
             return location
         return locate(*arguments, (screens.image_of(quarry.screen), self.snapshot.image))
 
