@@ -22,4 +22,4 @@ def confirm(warnings: Iterable[str]) -> None:
             raise BadInputError(f"{printable(warning)} Pass --wipe to agree.")
         progress(f"{warning} Go on? [y/N]")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise BadInputError("Nothing was replayed.")
+            raise BadInputError("Nothing was wiped.")

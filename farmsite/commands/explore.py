@@ -1,39 +1,121 @@
 import argparse
+import secrets
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from devices.errors import BadInputError, TapdeckError
-from farmsite.commands import consent, following
-from farmsite.commands.output import Exit, add_json_option, print_json
+from farmsite.commands import consent, explore_report, following
+from farmsite.commands.output import Exit, add_json_option, progress
 from sessions import builds, jobs
-from sessions.explore.starting import start_explorations
+from sessions.explore.outcome import Outcome
+from sessions.explore.rules.model import Rules
+from sessions.explore.starting import exploration_orders, only_app_on
+from sessions.farm import inventory
+from sessions.log.events import App
 from sessions.log.explore_events import ExplorationPlanned
 from sessions.models import Session
 
+STRATEGIES = ("random", "sequential", "ape", "fastbot")
+DEFAULT_STEPS = 1000
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--on", action="append", required=True, metavar="DEVICE")
-    parser.add_argument("--app", default="org.tapdeck.notes", metavar="PACKAGE")
-    parser.add_argument("--apk", action="append", type=Path, default=[], metavar="FILE")
-    parser.add_argument("--strategy", default="random")
-    parser.add_argument("--steps", type=int, default=100, metavar="N")
-    parser.add_argument("--seed", type=int, default=0, metavar="N")
-    parser.add_argument("--prelude", metavar="SESSION")
+    add = parser.add_argument
+    add("--on", action="append", required=True, metavar="DEVICE", help="may be repeated")
+    add("--app", default="", metavar="PACKAGE", help="needless if the device has only one")
+    add(
+        "--apk",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="install this build; repeat it for splits",
+    )
+    add("--strategy", default="ape", help=f"{', '.join(STRATEGIES)}, or a Python file (ape)")
+    add("--steps", type=int, metavar="N", help=f"the budget ({DEFAULT_STEPS}, without --minutes)")
+    add("--minutes", type=float, metavar="N", help="the budget in time")
+    add("--seed", type=int, metavar="N", help="the same seed gives the same actions")
+    add("--stop-at-crash", action="store_true", help="end at the first crash")
+    add("--prelude", metavar="SESSION", help="a recording to replay first, such as signing in")
+    add(
+        "--rules",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="PATH",
+        help="a rule file of Ape's or Fastbot's, or a folder of them; may be repeated",
+    )
+    add(
+        "--disturbances",
+        type=float,
+        metavar="RATE",
+        help=f"the share of rotations, keys, awkward text and so on ({Rules().disturbance_rate})",
+    )
+    add("--every-screen", action="store_true", help="take a screenshot at each step; slower")
+    add("--methods", action="store_true", help="measure method coverage, in a debuggable app")
+    add("--fresh-model", action="store_true", help="fastbot neither reads nor saves its model")
+    add("--name", default="", help="of the new session")
     consent.add_option(parser)
     add_json_option(parser)
 
 
 def run(options: argparse.Namespace) -> Exit:
-    plan = ExplorationPlanned(options.strategy, options.seed, options.steps)
-    app = builds.chosen(options.app, options.apk)
+    plan = _plan(options)
     prelude = Session.objects.named(options.prelude) if options.prelude else None
-    with following.stopping_cleanly():
-        sessions = start_explorations(
-            plan, options.on, app, actor=following.actor(), prelude=prelude
-        )
-        for session in sessions:
-            jobs.wait(session.id)
-    session.refresh_from_db()
-    if session.reason:
-        raise (BadInputError if session.bad_input else TapdeckError)(session.reason)
-    print_json({"session": str(session.id), "steps": session.step_count})
-    return Exit.FINE
+    sessions: list[Session] = []
+    try:
+        with following.stopping_cleanly():
+            app = _app(options, prelude)
+            if not options.wipe:
+                consent.confirm(inventory.wipe_warnings(app.package, options.on))
+            orders = exploration_orders(plan, options.on, app, name=options.name, prelude=prelude)
+            sessions = jobs.submit(orders, following.actor())
+            progress(f"Exploring {app.package} with {options.strategy} and the seed {plan.seed}.")
+            explore_report.follow(sessions)
+    except KeyboardInterrupt:  # what it has found so far is worth telling
+        _report(sessions, options)
+        raise
+    outcomes = _report(sessions, options)
+    if failed := next((o.session for o in outcomes if o.session.reason), None):
+        raise (BadInputError if failed.bad_input else TapdeckError)(failed.reason)
+    return Exit.FINDING if any(outcome.crashes for outcome in outcomes) else Exit.FINE
+
+
+def _plan(options: argparse.Namespace) -> ExplorationPlanned:
+    if (strategy := options.strategy.lower()) not in STRATEGIES:
+        raise BadInputError(f"The strategies are {', '.join(STRATEGIES)}, or a .py file.")
+    rules = Rules()
+    if options.disturbances is not None:
+        rules = replace(rules, disturbance_rate=options.disturbances)
+    has_budget = options.steps is not None or options.minutes is not None
+    return ExplorationPlanned(
+        strategy,
+        seed=secrets.randbelow(1_000_000) if options.seed is None else options.seed,
+        steps=options.steps if has_budget else DEFAULT_STEPS,
+        minutes=options.minutes,
+        stop_at_crash=options.stop_at_crash,
+        rules=rules,
+        every_screen=options.every_screen,
+        fresh_model=options.fresh_model,
+        trace_methods=options.methods,
+    )
+
+
+def _app(options: argparse.Namespace, prelude: Session | None) -> App:
+    if prelude and not options.apk and options.app in ("", prelude.app.package):
+        return prelude.app
+    paths = prelude.app.external_paths if prelude else ()
+    if not (options.app or options.apk):
+        return App(only_app_on(options.on))
+    app = builds.chosen(options.app, options.apk, paths)
+    if options.app not in ("", app.package):
+        raise BadInputError(f"The APK is {app.package}, not {options.app}.")
+    return app
+
+
+def _report(sessions: list[Session], options: argparse.Namespace) -> list[Outcome]:
+    outcomes = [Outcome.of(Session.objects.get(id=session.id)) for session in sessions]
+    if begun := [outcome for outcome in outcomes if outcome.session.step_count]:
+        explore_report.report(begun, as_json=options.json)
+    return outcomes

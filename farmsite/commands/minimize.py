@@ -14,7 +14,7 @@ POLL_SECONDS = 0.5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("session", metavar="SESSION", help="a recording, or a replay that crashed")
+    parser.add_argument("session", metavar="SESSION", help="a recording, or a session that crashed")
     parser.add_argument(
         "--on",
         action="append",
@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="chances that each attempt gets to crash; also tells flaky from certain",
     )
+    parser.add_argument("--step", type=int, metavar="N", help="whose crash, if there are several")
     parser.add_argument("--name", default="", help="of the new session")
     consent.add_option(parser)
     add_json_option(parser)
@@ -51,6 +52,7 @@ def run(options: argparse.Namespace) -> Exit:
                 budget=options.budget,
                 repeat=options.repeat,
                 name=options.name,
+                step=options.step,
             )
             _follow(search)
     finally:  # Ctrl+C, too, leaves the shortest way so far
@@ -63,7 +65,7 @@ def run(options: argparse.Namespace) -> Exit:
 
 
 def _follow(search: Session) -> None:
-    progress(f"Replaying all {search.source_steps} steps, to see the crash.")
+    progress("Replaying it, to see the crash.")
     reported, ended = 0, False
     while not ended:
         ended = jobs.wait(search.id, POLL_SECONDS)

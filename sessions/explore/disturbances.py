@@ -18,6 +18,7 @@ WEIGHTS: dict[Disturbance, float] = {
     "background": 1,
     "network": 0,  # only when asked for: it would cut off a tester's own phone
 }
+UNTRIED_LINK_BOOST = 10  # a link may be the only way into a part of the app
 KEYS = ("MENU", "ENTER", "TAB", "DEL", "DPAD_UP", "DPAD_DOWN", "DPAD_LEFT", "DPAD_RIGHT")
 ORDINARY_TEXTS = ("test", "Tapdeck", "42", "qa@example.com", "Two words", "2024-02-29")
 AWKWARD_TEXTS = (
@@ -47,6 +48,7 @@ class Disturber:
         self._weights = WEIGHTS | dict(rules.disturbance_weights)
         self._texts = rules.awkward_texts or AWKWARD_TEXTS
         self._links = list(dict.fromkeys((*rules.links, *links)))
+        self._untried_links = random.sample(self._links, len(self._links))
         self._media = list(media)
         self._random = random
 
@@ -56,7 +58,8 @@ class Disturber:
             return None
         needs = {"text": fields, "link": self._links, "media": self._media}
         kinds = [kind for kind, weight in self._weights.items() if weight and needs.get(kind, True)]
-        weights = [self._weights[kind] for kind in kinds]
+        boosts = {"link": UNTRIED_LINK_BOOST if self._untried_links else 1}
+        weights = [self._weights[kind] * boosts.get(kind, 1) for kind in kinds]
         return self._random.choices(kinds, weights)[0] if kinds else None
 
     def text(self) -> str:
@@ -71,7 +74,8 @@ class Disturber:
             case "key":
                 yield press(self._random.choice(KEYS))
             case "link":
-                yield Move(OpenLink(self._random.choice(self._links)))
+                untried = self._untried_links
+                yield Move(OpenLink(untried.pop() if untried else self._random.choice(self._links)))
             case "media":
                 yield Move(self._media.pop())
             case "background":

@@ -34,6 +34,7 @@ class Explorer:
 
     def moves(self, stage: Stage) -> Generator[Move, None, None]:
         plan, launch = self._plan, Launch(stage.app.package, stage.app.activity)
+        has_prelude = self._prelude is not None
         yield from self._lead_in(stage, launch)
         if not plan.every_screen:
             stage.hurry()
@@ -49,9 +50,10 @@ class Explorer:
 
         with strategy_for(plan, stage) as strategy:
             pilot = Pilot(launch, strategy, book, disturber, random, look)
-            first, began = stage.step, time.monotonic()
+            first, began = stage.step if has_prelude else 0, time.monotonic()
             try:
-                yield from map(credentials.guarded, self._within_budget(stage, pilot.intents()))
+                moves = self._within_budget(stage, first, pilot.intents())
+                yield from map(credentials.guarded, moves)
             finally:
                 seconds = round(time.monotonic() - began, 3)
                 summed = ExplorationSummed(stage.step - first, seconds, strategy.states)
@@ -77,9 +79,9 @@ class Explorer:
             raise stage.run.fault or BadInputError(f"The prelude failed. {self._prelude.trouble}")
         self._prelude = None
 
-    def _within_budget(self, stage: Stage, intents: Iterator[Intent]) -> Iterator[Move]:
+    def _within_budget(self, stage: Stage, first: int, intents: Iterator[Intent]) -> Iterator[Move]:
         plan, forever = self._plan, float("inf")
-        last_step = stage.step + (plan.steps or forever)
+        last_step = first + (plan.steps or forever)
         deadline = time.monotonic() + 60 * (plan.minutes or forever)
         while stage.step < last_step and time.monotonic() < deadline:
             stage.run.check()

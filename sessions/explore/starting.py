@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from devices.errors import BadInputError
 from sessions import jobs
 from sessions.explore.credentials import withhold
-from sessions.farm import inventory
+from sessions.farm import errands, inventory
 from sessions.interchange.recordings import recording_of
 from sessions.log.events import App, SessionStarted
 from sessions.log.explore_events import ExplorationPlanned
@@ -18,6 +18,7 @@ from sessions.replay.starting import MAX_DEVICES
 from sessions.review.labels import checked_name, unused_names
 from sessions.secrets import Secrets
 
+APPS_LISTED = 20
 MAX_STEPS = 1_000_000
 MAX_MINUTES = 7 * 24 * 60
 
@@ -63,6 +64,17 @@ def exploration_orders(
         named = replace(started, name=next(names), device=device)
         orders.append(jobs.Order(named, secrets, [own], stream))
     return orders
+
+
+def only_app_on(devices: Sequence[str]) -> str:
+    """For a request that names none."""
+    offer = inventory.require(inventory.resolve(devices)[0])
+    packages = errands.installed_apps.ask(offer.host, offer.device.name)
+    if len(packages) != 1:
+        listed = ", ".join(packages[:APPS_LISTED]) + ", …" * (len(packages) > APPS_LISTED)
+        has = f"{offer.device.name} has {listed or 'no apps of its own'}"
+        raise BadInputError(f"Say which app to explore, or give its APK: {has}.")
+    return packages[0]
 
 
 def _check(plan: ExplorationPlanned) -> None:

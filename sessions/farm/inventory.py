@@ -107,7 +107,7 @@ def never_wiped(package: str, asked: Sequence[str]) -> list[str]:
 
 def wipe_warnings(package: str, asked: Sequence[str]) -> list[str]:
     at_risk = never_wiped(package, asked)
-    return [f"Replaying wipes the data of {package} on {name}." for name in at_risk]
+    return [f"This wipes the data of {package} on {name}." for name in at_risk]
 
 
 def _matching(demand: Demand) -> list[Offer]:

@@ -61,7 +61,7 @@ class Scribe:
         while task := self._tasks.get():
             events: list[Event] = []
             began = time.monotonic()
-            while task:
+            while task is not None:
                 self._run(task, events)
                 waited = time.monotonic() - began
                 if waited > max(GATHER_SECONDS, self.linger_seconds):

@@ -50,13 +50,14 @@ class Search:
         self._errors_in_a_row: Counter[str] = Counter()
         self._untried: set[Steps] = set()  # for errors
 
-    def work(self) -> None:
+    def work(self, shortcut: Steps = ()) -> None:
         """However it ends, the shortest reproduction so far is kept."""
         self._run.writer.append(self._plan)
         ending: Ending = "stopped"
         repeats: list[bool] = []
         try:
-            route = shrink(self._whole_route(), self._attempt, len(self._devices))
+            route = (shortcut and self._route_by(shortcut)) or self._whole_route()
+            route = shrink(route, self._attempt, len(self._devices))
             doubtful = any(set(steps) < set(steps_of(route)) for steps in self._untried)
             ending = "unproven" if doubtful else "minimal"
             with suppress(OutOfBudgetError):
@@ -68,6 +69,14 @@ class Search:
                 recording = keep_as_recording(self._best.session, self._run, self._script.secrets)
                 found = ReproductionFound(recording, ending, len(repeats), sum(repeats))
                 self._run.writer.append(found)
+
+    def _route_by(self, shortcut: Steps) -> Route:
+        """A long exploration's crash seldom needs what came before the app's last restart."""
+        results = self._trials(dict.fromkeys(self._devices, shortcut))
+        if not all(result.route for result in results):
+            return ()
+        self._efforts = _greatest([result.efforts or {} for result in results])
+        return results[0].route
 
     def _whole_route(self) -> Route:
         """On every device, since one that never crashes would make every step seem needed."""

@@ -7,7 +7,7 @@ from sessions import jobs
 from sessions.crashes.minimizing.reproduction import unused_name
 from sessions.crashes.minimizing.search import Search
 from sessions.farm import inventory
-from sessions.log.events import SessionStarted
+from sessions.log.events import Occurrence, SessionStarted
 from sessions.log.search_events import SearchPlanned
 from sessions.models import Session
 from sessions.replay.script import Script
@@ -28,8 +28,9 @@ def start_minimization(
     budget: int = BUDGET,
     repeat: int = 1,
     name: str = "",
+    step: int | None = None,
 ) -> Session:
-    """Looks for the source's first crash; if it has none, for the one that these devices give."""
+    """Looks for the crash at `step`, or else the source's first, or else any that comes."""
     jobs.end_abandoned()
     recording = Session.objects.listed().filter(id=source.recording_id).first()
     if recording is None or not recording.step_count:
@@ -43,7 +44,15 @@ def start_minimization(
     if not 1 <= repeat <= MAX_REPEAT:
         raise BadInputError(f"An attempt can be repeated from 1 to {MAX_REPEAT} times.")
     stem = recording.name[: MAX_NAME_LENGTH - 2 * len(SUFFIX)].removesuffix(SUFFIX)
+    if (crash := crash_in(source, step)) is None and step is not None:
+        raise BadInputError(f"Step {step} of “{source.name}” did not crash.")
     script = Script.of(recording)
+    restarts = [index for index, line in enumerate(script.lines, 1) if line.restarts]
+    if crash:  # whatever follows the next restart is another story
+        del script.lines[next((r - 1 for r in restarts if r > crash.step), len(script.lines)) :]
+    lead_in = max(1, recording.source_steps)
+    since = max((r for r in restarts if lead_in < r <= len(script.lines)), default=None)
+    shortcut = (*range(1, lead_in + 1), *range(since, len(script.lines) + 1)) if since else ()
     started = SessionStarted(
         "minimization",
         checked_name(name) or unused_name(stem + SUFFIX),
@@ -53,8 +62,12 @@ def start_minimization(
         amendments=script.amendments,
         origin=source.id,
     )
-    signature = source.occurrences.order_by("step", "ordinal").values_list("group", flat=True)
-    plan, crash = SearchPlanned(budget, repeat), signature.first()
+    plan, signature = SearchPlanned(budget, repeat), crash.group_id if crash else None
     return jobs.run_here(
-        started, actor, lambda run: Search(run, script, devices, plan, crash).work()
+        started, actor, lambda run: Search(run, script, devices, plan, signature).work(shortcut)
     )
+
+
+def crash_in(source: Session, step: int | None) -> Occurrence | None:
+    crashes = source.occurrences.select_related("group").order_by("step", "ordinal")
+    return (crashes if step is None else crashes.filter(step=step)).first()

@@ -1,5 +1,6 @@
 """Starts the search for a crash's shortest reproduction, and shows how it goes."""
 
+import re
 from uuid import UUID
 
 from django import forms
@@ -28,7 +29,7 @@ class MinimizeForm(StartForm):
     repeat = forms.IntegerField(initial=1, min_value=1, max_value=starting.MAX_REPEAT)
     name = forms.CharField(required=False, max_length=MAX_NAME_LENGTH)
 
-    def start(self, source: Session, actor: str) -> Session | None:
+    def start(self, source: Session, step: int | None, actor: str) -> Session | None:
         data = self.cleaned_data
         with self.starting():
             self.require_consent(source.app.package, data["devices"])
@@ -39,6 +40,7 @@ class MinimizeForm(StartForm):
                 budget=data["budget"],
                 repeat=data["repeat"],
                 name=data["name"],
+                step=step,
             )
         return None
 
@@ -47,13 +49,15 @@ class MinimizeForm(StartForm):
 @testers_only
 def minimize(request: HttpRequest, session_id: UUID) -> HttpResponse:
     source = get_object_or_404(Session.objects.listed(), id=session_id)
+    asked = request.GET.get("step", "")
+    step = int(asked) if re.fullmatch(r"[0-9]{1,9}", asked) else None
     if request.method != "POST":
         form = MinimizeForm(initial={"devices": [source.device_name]})
     elif (form := MinimizeForm(request.POST)).is_valid() and (
-        search := form.start(source, request.user.get_username())
+        search := form.start(source, step, request.user.get_username())
     ):
         return redirect("minimization", search.id)
-    occurrence = source.occurrences.select_related("group").order_by("step", "ordinal").first()
+    occurrence = starting.crash_in(source, step)
     context = {"session": source, "form": form, "occurrence": occurrence}
     return render(request, "minimizing/form.html", context)
 
