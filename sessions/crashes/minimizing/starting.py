@@ -7,9 +7,9 @@ from sessions import jobs
 from sessions.crashes.minimizing.reproduction import unused_name
 from sessions.crashes.minimizing.search import Search
 from sessions.farm import inventory
-from sessions.log.events import Occurrence, SessionStarted
+from sessions.log.events import SessionStarted
 from sessions.log.search_events import SearchPlanned
-from sessions.models import Session
+from sessions.models import Occurrence, Session
 from sessions.replay.script import Script
 from sessions.replay.starting import MAX_DEVICES
 from sessions.review.labels import MAX_NAME_LENGTH, checked_name

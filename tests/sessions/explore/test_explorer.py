@@ -1,0 +1,102 @@
+import pytest
+
+from devices.errors import BadInputError
+from sessions import jobs
+from sessions.crashes.minimizing.progress import Progress
+from sessions.crashes.minimizing.starting import start_minimization
+from sessions.demo.tours import PACKAGE
+from sessions.explore.outcome import Outcome
+from sessions.explore.rules.model import Exclusion, Routine, RoutineStep, Rules
+from sessions.explore.starting import start_explorations
+from sessions.log import blobs, references, store
+from sessions.log.events import App
+from sessions.log.explore_events import ExplorationPlanned
+from tests.support import notes
+from tests.support.staged import assert_rebuilds_identically, staged
+
+PHONE = "sim:api=34,size=412x892,dpi=160"
+
+
+def explore(strategy="random", seed=1, steps=60, *, device=PHONE, prelude=None, **plan):
+    plan = ExplorationPlanned(strategy, seed, steps, **plan)
+    [session] = start_explorations(plan, [device], App(PACKAGE), actor="tester", prelude=prelude)
+    assert jobs.wait(session.id, 200)
+    session.refresh_from_db()
+    assert (session.state, session.reason) == ("finished", "")
+    return session
+
+
+def by_id(name):
+    return f"//*[@resource-id='{PACKAGE}:id/{name}']"
+
+
+def test_a_prelude_signs_in_and_one_seed_gives_one_sequence(farm):
+    with notes.recording(PHONE) as hand:
+        pass
+    prelude = hand.finish()
+    first, second = (explore(prelude=prelude, rules=Rules(disturbance_rate=0.1)) for _ in "12")
+
+    assert notes.titles(first) == notes.titles(second)
+    assert first.step_count == prelude.step_count + 60 == prelude.step_count + Outcome.of(first).summed.steps
+    assert f"{PACKAGE}.EditorActivity" in Outcome.of(first).coverage.reached
+    own = [step.record for step in first.steps.filter(index__gt=prelude.step_count)]
+    assert all(record.why for record in own)
+    pictured = [record.after for record in own if record.after.picture == "own"]
+    assert {seen.outline for seen in pictured} == {record.after.outline for record in own}
+    assert len(pictured) < len(own) / 2
+    assert_rebuilds_identically()
+
+
+def test_a_password_in_a_rule_stays_out_of_the_log_and_still_replays(farm, channel):
+    steps = (
+        RoutineStep("click", by_id("email"), text="qa@example.com"),
+        RoutineStep("click", by_id("password"), text="tapdeck"),
+        RoutineStep("click", by_id("sign_in")),
+    )
+    session = explore(steps=6, rules=Rules(routines=(Routine(origin="sign in", steps=steps),)))
+
+    assert Outcome.of(session).coverage.reached[-1] == f"{PACKAGE}.MainActivity"
+    for row in store.read(session.id):
+        assert "'tapdeck'" not in str(row.payload)
+        assert not any(b'"tapdeck"' in blobs.get(d) for d in references.digests_in(row.event))
+    assert notes.replay(session, PHONE).steps.last().activity.endswith(".MainActivity")
+
+
+def test_any_of_its_crashes_replays_and_shrinks(farm):
+    rules = Rules(
+        exclusions=(Exclusion(origin="fields", xpath="//*[contains(@class, 'EditText')]"),),
+        links=("notes://settings",),
+        disturbance_rate=0.3,
+        disturbance_weights=(("rotation", 0), ("key", 0), ("media", 0), ("background", 0)),
+    )
+    session = explore("sequential", 1, 24, rules=rules)
+    crashes = Outcome.of(session).distinct_crashes
+    assert [crash.group.kind for crash in crashes] == ["native", "anr"]
+
+    replayed = Outcome.of(notes.replay(session, PHONE)).distinct_crashes
+    assert [(c.step, c.group) for c in replayed] == [(c.step, c.group) for c in crashes]
+
+    search = start_minimization(session, [PHONE], actor="tester", step=crashes[1].step, budget=1)
+    assert jobs.wait(search.id, 200)
+    shorter = Progress.of(search).recording
+    assert [crash.group for crash in shorter.occurrences.all()] == [crashes[1].group]
+    assert shorter.step_count < crashes[1].step
+
+
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [
+        ({}, "Give a budget"),
+        ({"steps": 0}, "from 1 to"),
+        ({"minutes": float("nan")}, "above 0"),
+        ({"steps": 1, "rules": Rules(disturbance_rate=2)}, "from 0 to 1"),
+    ],
+)
+def test_a_bad_plan_is_refused_before_anything_is_queued(db, plan, message):
+    with pytest.raises(BadInputError, match=message):
+        start_explorations(ExplorationPlanned("ape", 1, **plan), [PHONE], App("a"), actor="tester")
+
+
+def test_a_prelude_must_be_of_the_same_app(farm):
+    with pytest.raises(BadInputError, match=r"is of com\.example"):
+        explore(prelude=staged())

@@ -1,0 +1,150 @@
+from random import Random
+from xml.sax.saxutils import quoteattr
+
+import pytest
+
+from devices.android.geometry import Geometry, Rect
+from devices.android.hierarchy import parse_hierarchy
+from devices.control.interfaces import Window
+from sessions.explore.disturbances import Disturber
+from sessions.explore.pilot import Pilot, Sight
+from sessions.explore.rules.model import (
+    Exclusion,
+    Handling,
+    Rewrite,
+    Routine,
+    RoutineStep,
+    Rules,
+)
+from sessions.explore.rules.rulebook import Rulebook
+from sessions.explore.strategies.simple import SequentialStrategy
+from sessions.log.actions import Launch
+
+GEOMETRY = Geometry(400, 800, 160)
+
+
+def widget(name, top, *children, height=100, left=0, kind="Button", **flags):
+    flags = {"clickable": "true", "text": name} | {k.replace("_", "-"): v for k, v in flags.items()}
+    attributes = " ".join(f"{key}={quoteattr(value)}" for key, value in flags.items())
+    bounds = f"[{left},{top}][400,{top + height}]"
+    return (
+        f'<node class="android.widget.{kind}" resource-id="app:id/{name}" bounds="{bounds}" '
+        f'{attributes}>{"".join(children)}</node>'
+    )
+
+
+def sight(*widgets, activity="app/.Main", crashes=0, **window):
+    hierarchy = parse_hierarchy(f"<hierarchy>{''.join(widgets)}</hierarchy>")
+    return Sight(Window(GEOMETRY, activity, **window), hierarchy, crashes)
+
+
+class Flight:
+    """A pilot over a screen that stays as the test leaves it."""
+
+    def __init__(self, screen, links=(), **rules):
+        self.screen, self.scenes = screen, []
+        rules = Rules(**{"disturbance_rate": 0} | rules)
+        self.book, strategy, random = Rulebook(rules), SequentialStrategy(), Random(1)
+        choose = strategy.choose
+        strategy.choose = lambda scene: self.scenes.append(scene) or choose(scene)
+        disturber = Disturber(rules, links, (), random)
+        pilot = Pilot(Launch("app"), strategy, self.book, disturber, random, lambda: self.screen)
+        self.intents = pilot.intents()
+
+    def take(self, count):
+        return [str(next(self.intents).move.action) for _ in range(count)]
+
+
+def test_it_tries_what_is_enabled_and_in_reach():
+    screen = sight(
+        widget("one", 0),
+        widget("off", 100, enabled="false"),
+        widget("list", 200, height=300, kind="ListView", clickable="false", scrollable="true"),
+        widget("held", 500, clickable="false", long_clickable="true"),
+        widget("hidden", 750, height=50),
+        system_bars=(Rect(0, 750, 400, 800),),
+    )
+    assert Flight(screen).take(5) == [
+        "Tap “one”",
+        "Scroll down on the list",
+        "Scroll up on the list",
+        "Long press “held”",
+        "Press Back",
+    ]
+
+
+def test_a_row_is_touched_beside_the_button_in_its_middle():
+    flight = Flight(sight(widget("row", 0, widget("star", 0, left=150))))
+    assert next(flight.intents).move.action.start.x < 150
+
+
+def test_it_backs_out_of_another_app_and_then_restarts():
+    flight = Flight(sight(widget("share", 0), activity="other/.Main"))
+    assert flight.take(3) == ["Press Back", "Press Back", "Restart app"]
+
+
+def test_it_restarts_at_once_when_back_has_closed_the_app():
+    flight = Flight(sight())
+    assert flight.take(1) == ["Press Back"]
+    flight.screen = sight(activity="launcher/.Home")
+    assert flight.take(1) == ["Restart app"]
+
+
+def test_a_widget_that_keeps_crashing_is_left_alone():
+    flight = Flight(sight(widget("boom", 0)), clears_on_restart=True)
+    done = []
+    for _ in range(12):
+        done += flight.take(1)
+        if done[-1] == "Tap “boom”":
+            flight.screen = flight.screen._replace(crashes=flight.screen.crashes + 1)
+    assert done.count("Tap “boom”") == done.count("Clear and restart app") == 2
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [{"blocked_activities": ("app.Main",)}, {"allowed_activities": ("app.Other",)}],
+)
+def test_it_leaves_activities_that_the_rules_forbid(rules):
+    assert Flight(sight(widget("one", 0)), **rules).take(1) == ["Press Back"]
+
+
+def test_rules_exclude_rewrite_and_handle_widgets_and_count_their_matches():
+    flight = Flight(
+        sight(*(widget(name, 100 * n) for n, name in enumerate(["out", "clock", "a", "b", "ad"]))),
+        exclusions=(
+            Exclusion(origin="by path", xpath="//*[@text='out']"),
+            Exclusion(origin="by area", area=(0, 0.5, 1, 1), in_fractions=True),
+            Exclusion(origin="elsewhere", xpath="//node", activity="app.Other"),
+        ),
+        rewrites=(Rewrite(origin="rewrite", xpath="//*[@text='clock']", text=""),),
+        handlings=(
+            Handling(origin="held", xpath="//*[@text='a' or @text='b']", verbs=("long_click",)),
+        ),
+    )
+    assert flight.take(4) == ["Tap “clock”", "Long press “a”", "Long press “b”", "Press Back"]
+    assert [node.text for node in flight.scenes[0].hierarchy.nodes] == ["out", "", "a", "b", "ad"]
+    counts = {"held": 2, "by path": 1, "by area": 1, "elsewhere": 0, "rewrite": 1}
+    assert dict(flight.book.counts()) == counts
+
+
+def test_a_routine_waits_for_its_widget_and_runs_as_often_as_it_says():
+    steps = RoutineStep("click", "//*[@text='user']", text="ada"), RoutineStep("back")
+    flight = Flight(sight(widget("one", 0)), routines=(Routine(origin="in", steps=steps),))
+    assert flight.take(1) == ["Tap “one”"]
+    flight.screen = sight(widget("one", 0), widget("user", 100, kind="EditText", focused="true"))
+    assert flight.take(4) == [
+        "Tap the user field",
+        "Type “ada” into the user field",
+        "Press Back",
+        "Tap “one”",
+    ]
+
+
+def test_disturbances_come_at_their_rate_and_try_every_link():
+    links = [f"app://{n}" for n in range(5)]
+    flight = Flight(sight(widget("one", 0)), links, disturbance_rate=0.2)
+    done = flight.take(1000)
+    own = len(flight.scenes)
+    disturbed = 1000 - own - done.count("Rotate to 0°")
+    assert 0.15 < disturbed / (own + disturbed) < 0.25
+    assert {f"Open the link {link}" for link in links} <= set(done[:100])
