@@ -1,0 +1,193 @@
+"""The graph of abstract states, which is built again from the concrete record when names change.
+
+Whatever is iterated is a list or a dict, never a set, so that one seed gives one sequence.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sessions.explore.rules.model import Verb
+from sessions.explore.strategies.ape.naming import Name, Namelet, Naming
+from sessions.explore.strategies.ape.screens import Screen, Widget
+
+SATURATING_USES = 2
+
+ActionKey = tuple[Name | None, Verb]
+BACK_KEY: ActionKey = None, "back"
+
+
+class Transition(NamedTuple):
+    source: Screen
+    widget: Widget | None
+    verb: Verb
+    target: Screen
+
+
+@dataclass(eq=False, slots=True)
+class Action:
+    state: "State" = field(repr=False)
+    name: Name | None
+    verb: Verb
+    matches: int = 1  # widgets, on the state's latest screen
+    uses: int = 0
+    edges: "dict[State, Edge]" = field(default_factory=dict, repr=False)
+    may_split: bool = True  # until no namer is found that separates its widgets
+    may_resolve: bool = True  # until none is found that explains its targets
+
+    @property
+    def is_saturated(self) -> bool:
+        return self.uses >= min(self.matches, SATURATING_USES)
+
+
+@dataclass(eq=False, slots=True)
+class Edge:
+    action: Action
+    target: "State"
+    transitions: Counter[Transition] = field(default_factory=Counter)
+    hits: int = 0
+    misses: int = 0
+
+    @property
+    def is_strong(self) -> bool:
+        return not self.misses or self.hits - self.misses >= 2
+
+
+@dataclass(eq=False, slots=True)
+class Activity:
+    visits: int = 0
+    states: "dict[State, None]" = field(default_factory=dict)
+
+
+class State:
+    """A node in the tree of namings. Only the leaves hold screens and are in the graph."""
+
+    def __init__(self, activity: Activity, naming: Naming, parent: "State | None") -> None:
+        self.activity = activity
+        self.naming = naming
+        self.parent = parent
+        self.banned: set[Namelet] = set()
+        self.reset(None)
+
+    def reset(self, finer: Naming | None) -> None:
+        self.finer = finer
+        self.parts: dict[frozenset[Name], State] = {}  # under the finer naming
+        self.screens: list[Screen] = []
+        self.actions = {BACK_KEY: Action(self, *BACK_KEY)}
+        self.unsaturated: dict[ActionKey, Action] = {}  # apart from Back
+        self.exits: dict[State, list[Edge]] = {}
+        self.entrances: dict[Edge, None] = {}
+        self.visits = 0
+        self.is_entry = False
+
+    @property
+    def is_saturated(self) -> bool:
+        return not self.unsaturated and self.actions[BACK_KEY].is_saturated
+
+    def action(self, widget: Widget | None, verb: Verb) -> Action:
+        return self.actions[widget and self.naming.name(widget), verb]
+
+    def leaves(self) -> Iterator["State"]:
+        if not self.finer:
+            yield self
+        for part in self.parts.values():
+            yield from part.leaves()
+
+    def match(self, screen: Screen) -> None:
+        for name, widgets in self.naming.groups(screen).items():
+            for verb in name.verbs:
+                if (name, verb) not in self.actions:
+                    self.actions[name, verb] = Action(self, name, verb)
+                self.actions[name, verb].matches = len(widgets)
+        self.take_stock()
+
+    def take_stock(self) -> None:
+        self.unsaturated = {k: a for k, a in self.actions.items() if a.name and not a.is_saturated}
+
+
+class Model:
+    def __init__(self) -> None:
+        self.activities: dict[str, Activity] = {}
+        self._base = Naming()
+        self._roots: dict[tuple[str, frozenset[Name]], State] = {}
+        self._states: dict[Screen, State] = {}
+
+    def __len__(self) -> int:
+        return sum(len(activity.states) for activity in self.activities.values())
+
+    def state_of(self, screen: Screen) -> State:
+        return self._states[screen]
+
+    def visit(self, screen: Screen) -> None:
+        state = self._states.get(screen) or self._place(screen)
+        state.match(screen)
+        state.is_entry |= screen.is_entry
+        screen.visits += 1
+        state.visits += 1
+        state.activity.visits += 1
+
+    def use(self, screen: Screen, widget: Widget | None, verb: Verb) -> None:
+        state = self._states[screen]
+        screen.uses[widget, verb] += 1
+        state.action(widget, verb).uses += 1
+        state.take_stock()
+
+    def add(self, transition: Transition, times: int = 1) -> Edge:
+        source, target = self._states[transition.source], self._states[transition.target]
+        action = source.action(transition.widget, transition.verb)
+        if target not in action.edges:
+            action.edges[target] = Edge(action, target)
+            source.exits.setdefault(target, []).append(action.edges[target])
+            target.entrances[action.edges[target]] = None
+        edge = action.edges[target]
+        edge.transitions[transition] += times
+        edge.hits += times
+        return edge
+
+    def rename(self, state: State, finer: Naming | None) -> None:
+        """Splits the state by a finer naming, or with None makes it whole again."""
+        leaves = list(state.leaves())
+        screens = [screen for leaf in leaves for screen in leaf.screens]
+        edges = [edge for leaf in leaves for edge in self._remove(leaf)]
+        state.reset(finer)
+        for screen in screens:
+            self._place(screen)
+        for edge in edges:
+            for transition, times in edge.transitions.items():
+                self.add(transition, times)
+
+    def _place(self, screen: Screen) -> State:
+        state = self._states[screen] = self._classify(screen)
+        state.activity.states[state] = None
+        state.screens.append(screen)
+        state.match(screen)
+        state.visits += screen.visits
+        state.is_entry |= screen.is_entry
+        for (widget, verb), uses in screen.uses.items():
+            state.action(widget, verb).uses += uses
+        state.take_stock()
+        return state
+
+    def _classify(self, screen: Screen) -> State:
+        activity = self.activities.setdefault(screen.activity, Activity())
+        key = screen.activity, self._base.names(screen)
+        if key not in self._roots:
+            self._roots[key] = State(activity, self._base, None)
+        state = self._roots[key]
+        while state.finer:
+            names = state.finer.names(screen)
+            if names not in state.parts:
+                state.parts[names] = State(activity, state.finer, state)
+            state = state.parts[names]
+        return state
+
+    def _remove(self, state: State) -> list[Edge]:
+        """Takes it out of the graph, and gives the edges that it had."""
+        del state.activity.states[state]
+        outward = (edge for edges in state.exits.values() for edge in edges)
+        edges = list(dict.fromkeys((*state.entrances, *outward)))
+        for edge in edges:
+            del edge.action.edges[edge.target], edge.target.entrances[edge]
+            edge.action.state.exits.pop(edge.target, None)
+        return edges

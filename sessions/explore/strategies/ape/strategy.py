@@ -1,0 +1,85 @@
+"""One step of Ape: learn from the screen, restart if it is time, or else let SATA pick."""
+
+from random import Random
+
+from sessions.explore.rules.model import Verb
+from sessions.explore.scenes import BACK, Choice, Scene
+from sessions.explore.strategies.ape import evolving
+from sessions.explore.strategies.ape.model import Action, Model, Transition
+from sessions.explore.strategies.ape.sata import Sata
+from sessions.explore.strategies.ape.screens import Album, Screen, Widget
+
+MAX_STALE_STEPS = 100  # in a row without a new edge
+MAX_LOOPS = 50  # steps in a row that stay in one state
+EPISODE_STEPS = 100, 300
+
+
+class ApeStrategy:
+    def __init__(self, random: Random) -> None:
+        self.why = ""
+        self.model = Model()
+        self._random = random
+        self._album = Album()
+        self._sata = Sata(self.model, random)
+        self._last: tuple[Screen, Widget | None, Verb] | None = None
+        self._begin_episode()
+
+    @property
+    def states(self) -> int:
+        return len(self.model)
+
+    def choose(self, scene: Scene) -> Choice | None:
+        screen, nodes = self._album.file(scene)
+        self._learn(screen)
+        state = self.model.state_of(screen)
+        action = self._sata.pick(state, self.model.state_of(self._last[0]) if self._last else None)
+        if why := self._reason_to_restart(action):
+            self.why = why
+            self.interrupt()
+            self._begin_episode()
+            return None
+        widget = self._widget_for(action, screen)
+        self.model.use(screen, widget, action.verb)
+        self.why, self._last = self._sata.why, (screen, widget, action.verb)
+        self._steps_left -= 1
+        return Choice(action.verb, nodes[widget]) if widget else BACK
+
+    def interrupt(self) -> None:
+        self._last = None
+        self._sata.forget_path()
+
+    def _begin_episode(self) -> None:
+        self._steps_left = self._random.randint(*EPISODE_STEPS)
+        self._stale_steps = self._loops = 0
+        self._is_starting = True
+
+    def _learn(self, screen: Screen) -> None:
+        screen.is_entry |= self._is_starting
+        self._is_starting = False
+        self.model.visit(screen)
+        evolving.fit(self.model, screen)
+        if self._last:
+            edge = self.model.add(Transition(*self._last, screen))
+            self._stale_steps = 0 if edge.hits == 1 else self._stale_steps + 1
+            self._loops = self._loops + 1 if edge.target is edge.action.state else 0
+            if edge.hits == 1:
+                evolving.resolve(self.model, edge)
+
+    def _reason_to_restart(self, action: Action) -> str | None:
+        if self._stale_steps > MAX_STALE_STEPS:
+            return f"Nothing new for {MAX_STALE_STEPS} steps"
+        if self._loops > MAX_LOOPS:
+            return f"In one state for {MAX_LOOPS} steps"
+        if self._steps_left < 0 and not _is_new_to_its_activity(action):
+            return "Time for a fresh start"
+        return None
+
+    def _widget_for(self, action: Action, screen: Screen) -> Widget | None:
+        if action.name is None:
+            return None
+        return self._random.choice(action.state.naming.groups(screen)[action.name])
+
+
+def _is_new_to_its_activity(action: Action) -> bool:
+    namesakes = (s.actions.get((action.name, action.verb)) for s in action.state.activity.states)
+    return not any(other and other.uses for other in namesakes)
