@@ -1,0 +1,194 @@
+"""Reads Fastbot's files, and those of Maxim, its predecessor."""
+
+import re
+from functools import partial
+from statistics import mean
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from devices.errors import BadInputError
+from sessions.explore.disturbances import WEIGHTS
+from sessions.explore.rules.files import Pause, RuleFile, Settings, Share, Text, blaming, quoted
+from sessions.explore.rules.model import Disturbance, Exclusion, Rewrite, Routine, Rules
+from sessions.explore.rules.routines import Step, Steps, read_steps
+from sessions.explore.rules.selectors import xpath_for
+from sessions.log.conditions import OpenLink
+
+USUAL_FUZZING = 0.15  # Fastbot's weight for most kinds, which stands for our usual one
+FUZZING_KEYS: dict[Disturbance, tuple[str, ...]] = {
+    "rotation": ("max.doRotateFuzzing",),
+    "background": ("max.doAppSwitchFuzzing",),
+    "key": ("max.doNavKeyFuzzing", "max.doKeyCodeFuzzing", "max.doSystemKeyFuzzing"),
+}
+MAX_FRACTION = 1.1  # bounds with a greater top or bottom are in pixels
+
+_NUMBER = r"(-?\d{1,6}(?:\.\d*)?|\.\d+)"
+_BOUNDS = re.compile(rf"\[?{_NUMBER},{_NUMBER}(?:,|\]\[){_NUMBER},{_NUMBER}\]?")
+_CLASS = re.compile(r"[\w$]+(?:\.[\w$]+)+")
+_AAPT_PREFIX = re.compile(r"\s*String #\d+: ?")
+
+
+class BlackWidget(Struct):
+    activity: str = ""
+    xpath: str = ""
+    bounds: str = ""
+
+
+class Pruning(Struct):
+    xpath: str
+    activity: str = ""
+    text: Text | None = None
+    contentdesc: Text | None = None
+    resourceid: Text | None = None
+    classname: Text | None = None
+
+
+class Event(Struct):
+    actions: Steps
+    activity: str = ""
+    prob: Share = 1
+    times: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 1
+
+
+class EventStep(Step):
+    throttle: Pause = 1000
+
+
+def read_config(file: RuleFile) -> Rules:
+    settings, usual = Settings(file), Rules()
+    settings.switch("max.randomPickFromStringList", "max.strings")
+    settings.switch("max.execSchema", "max.schema")
+    weights = {
+        kind: WEIGHTS[kind]
+        * mean(settings.take(k, Share, USUAL_FUZZING) / USUAL_FUZZING for k in keys)
+        for kind, keys in FUZZING_KEYS.items()
+    }
+    weights["network"] = settings.take("max.doMutationAirplaneFuzzing", Share, 0) / USUAL_FUZZING
+    typing_rate = settings.take("max.inputRate", Share, usual.typing_rate)
+    if not settings.take("max.doinputtextFuzzing", bool, True):
+        typing_rate = weights["text"] = 0.0
+    rules = Rules(
+        pause_ms=settings.take("max.defaultGUIThrottle", Pause, usual.pause_ms),
+        typing_rate=typing_rate,
+        disturbance_rate=settings.take("max.fuzzingRate", Share, usual.disturbance_rate),
+        disturbance_weights=tuple((k, w) for k, w in weights.items() if w != WEIGHTS[k]),
+        clears_on_restart=settings.take("max.clearPackage", bool, usual.clears_on_restart),
+    )
+    settings.note_the_rest()
+    return rules
+
+
+def read_events(file: RuleFile) -> Rules:
+    routines = []
+    for origin, entry in file.entries(Event):
+        with blaming(origin):
+            activity = _activity(entry.activity)
+        if steps := read_steps(file, origin, entry.actions, EventStep, partial(xpath_for, file)):
+            routines.append(
+                Routine(
+                    origin=origin,
+                    activity=activity,
+                    steps=steps,
+                    chance=entry.prob,
+                    times=entry.times,
+                )
+            )
+    return Rules(routines=tuple(routines))
+
+
+def read_black_widgets(file: RuleFile) -> Rules:
+    exclusions = []
+    for origin, entry in file.entries(BlackWidget):
+        with blaming(origin):
+            if not (entry.xpath or entry.bounds):
+                raise BadInputError("It needs an “xpath”, “bounds” or both.")
+            area = _area(entry.bounds) if entry.bounds else None
+            exclusions.append(
+                Exclusion(
+                    origin=origin,
+                    activity=_activity(entry.activity),
+                    xpath=entry.xpath and xpath_for(file, origin, entry.xpath),
+                    area=area,
+                    in_fractions=area is not None and area[3] <= MAX_FRACTION,
+                )
+            )
+    return Rules(exclusions=tuple(exclusions))
+
+
+def read_prunings(file: RuleFile) -> Rules:
+    rewrites = []
+    for origin, entry in file.entries(Pruning):
+        values = entry.text, entry.contentdesc, entry.resourceid, entry.classname
+        text, description, resource_id, class_name = (v if v is None else str(v) for v in values)
+        with blaming(origin):
+            rewrites.append(
+                Rewrite(
+                    origin=origin,
+                    activity=_activity(entry.activity),
+                    xpath=xpath_for(file, origin, entry.xpath),
+                    text=text,
+                    description=description,
+                    resource_id=resource_id,
+                    class_name=class_name,
+                )
+            )
+    return Rules(rewrites=tuple(rewrites))
+
+
+def read_valid_strings(file: RuleFile) -> Rules:
+    """Bare, or as `aapt dump strings` prints them."""
+    lines = [line for _, line in file.lines(lossy=True)]
+    labels = (line[mark.end() :] if (mark := _AAPT_PREFIX.match(line)) else line for line in lines)
+    return Rules(static_texts=tuple(filter(None, labels)))
+
+
+def read_links(file: RuleFile) -> Rules:
+    links = []
+    for origin, line in file.lines(comments="#"):
+        try:
+            links.append(msgspec.convert({"url": line.strip()}, OpenLink).url)
+        except msgspec.ValidationError as error:
+            advice = "is not a link such as notes://timer, or is too long."
+            raise BadInputError(f"{origin}: {quoted(line)} {advice}") from error
+    return Rules(links=tuple(links))
+
+
+def _activities(file: RuleFile) -> tuple[str, ...]:
+    activities = []
+    for origin, line in file.lines(comments="#"):
+        with blaming(origin):
+            activities.append(_activity(line))
+    return tuple(activities)
+
+
+def _activity(text: str) -> str:
+    """Its full class name, also from a component such as `org.demo/.Main`. Empty means any."""
+    package, _, name = text.strip().rpartition("/")
+    name = package + name if name.startswith(".") else name
+    if text.strip() and not _CLASS.fullmatch(name):
+        raise BadInputError(f"{quoted(text)} is not an activity's full name, like org.demo.Main.")
+    return name
+
+
+def _area(bounds: str) -> tuple[float, float, float, float]:
+    if numbers := _BOUNDS.fullmatch("".join(bounds.split())):
+        left, top, right, bottom = map(float, numbers.groups())
+        if left < right and top < bottom:
+            return left, top, right, bottom
+    raise BadInputError(f"{quoted(bounds)} is not an area. Write left,top,right,bottom.")
+
+
+READERS = {
+    "max.config": read_config,
+    "max.xpath.actions": read_events,
+    "max.widget.black": read_black_widgets,
+    "max.tree.pruning": read_prunings,
+    "max.strings": lambda file: Rules(texts=file.texts()),
+    "max.fuzzing.strings": lambda file: Rules(awkward_texts=file.texts(comments="#", lossy=True)),
+    "max.valid.strings": read_valid_strings,
+    "max.schema": read_links,
+    "awl.strings": lambda file: Rules(allowed_activities=_activities(file)),
+    "abl.strings": lambda file: Rules(blocked_activities=_activities(file)),
+}

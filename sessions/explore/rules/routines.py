@@ -1,0 +1,66 @@
+"""Actions and fixed sequences of them, which Fastbot inherited from Ape."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from devices.errors import BadInputError
+from sessions.explore.rules.files import MAX_ENTRIES, Pause, RuleFile, Text, blaming, quoted
+from sessions.explore.rules.model import RoutineStep, Verb
+
+VERBS: dict[str, Verb] = {
+    "CLICK": "click",
+    "LONG_CLICK": "long_click",
+    "SCROLL_BOTTOM_UP": "swipe_up",
+    "SCROLL_TOP_DOWN": "swipe_down",
+    "SCROLL_RIGHT_LEFT": "swipe_left",
+    "SCROLL_LEFT_RIGHT": "swipe_right",
+    "BACK": "back",
+}
+# Fastbot knows these names, but a step of its own does nothing with them either.
+IDLE_ACTIONS = {
+    *("CRASH", "FUZZ", "START", "RESTART", "CLEAN_RESTART", "NOP", "ACTIVATE", "FEED"),
+    *("SCROLL_BOTTOM_UP_N", "SHELL_EVENT", "HOVER"),
+}
+
+Steps = Annotated[list[Any], Meta(max_length=MAX_ENTRIES)]
+
+
+class Step(Struct, rename="camel"):
+    action: str
+    xpath: str = ""
+    text: Text = ""
+    clear_text: bool = False
+    throttle: Pause = 0
+
+
+def verb_for(action: str) -> Verb:
+    if verb := VERBS.get(action.strip().upper().removeprefix("MODEL_")):
+        return verb
+    raise BadInputError(f"{quoted(action)} is not an action. Use one of {', '.join(VERBS)}.")
+
+
+def read_steps(
+    file: RuleFile,
+    origin: str,
+    items: list[Any],
+    shape: type[Step],
+    xpath_for: Callable[[str, str], str],
+) -> tuple[RoutineStep, ...]:
+    """Empty if none can be acted on. `xpath_for` takes a step's origin and its selector."""
+    if not items:
+        raise BadInputError(f"{origin}: It needs at least one step in “actions”.")
+    steps = []
+    for where, step in file.parts(items, shape, f"{origin}, step"):
+        if (action := step.action.strip().upper()) in IDLE_ACTIONS:
+            file.note(where, f"{action} is never run.")
+            continue
+        with blaming(where):
+            verb = verb_for(action)
+            if verb != "back" and not step.xpath:
+                raise BadInputError("It needs an “xpath”.")
+            xpath = "" if verb == "back" else xpath_for(where, step.xpath)
+        text = str(step.text) if step.text != "" or step.clear_text else None
+        steps.append(RoutineStep(verb, xpath, text, step.clear_text, step.throttle))
+    return tuple(steps)
