@@ -1,12 +1,14 @@
 """Checks a request to explore, and queues it for every device."""
 
 from collections.abc import Sequence
+from uuid import uuid4
 
 from msgspec.structs import replace
 
 from devices.errors import BadInputError
 from sessions import jobs
-from sessions.farm import inventory
+from sessions.explore.credentials import withhold
+from sessions.farm import errands, inventory
 from sessions.interchange.recordings import recording_of
 from sessions.log.events import App, SessionStarted
 from sessions.log.explore_events import ExplorationPlanned
@@ -16,6 +18,7 @@ from sessions.replay.starting import MAX_DEVICES
 from sessions.review.labels import checked_name, unused_names
 from sessions.secrets import Secrets
 
+APPS_LISTED = 20
 MAX_STEPS = 1_000_000
 MAX_MINUTES = 7 * 24 * 60
 
@@ -52,17 +55,26 @@ def exploration_orders(
         started, secrets = replace(started, origin=prelude.id, **pins), script.secrets
     stem = checked_name(name) or f"{app.package.rpartition('.')[2]}-{plan.strategy}"
     names = iter([stem]) if name and len(devices) == 1 else unused_names(stem)
-    orders = [
-        jobs.Order(
-            replace(started, name=next(names), device=device),
-            secrets,
-            [replace(plan, seed=plan.seed + place)],
-        )
-        for place, device in enumerate(devices)
-    ]
-    for order in orders if secrets else ():
-        Secrets(order.stream).replace(secrets)
+    orders = []
+    for place, device in enumerate(devices):
+        stream = uuid4()
+        if secrets:
+            Secrets(stream).replace(secrets)
+        own = replace(plan, seed=plan.seed + place, rules=withhold(plan.rules, stream))
+        named = replace(started, name=next(names), device=device)
+        orders.append(jobs.Order(named, secrets, [own], stream))
     return orders
+
+
+def only_app_on(devices: Sequence[str]) -> str:
+    """For a request that names none."""
+    offer = inventory.require(inventory.resolve(devices)[0])
+    packages = errands.installed_apps.ask(offer.host, offer.device.name)
+    if len(packages) != 1:
+        listed = ", ".join(packages[:APPS_LISTED]) + ", …" * (len(packages) > APPS_LISTED)
+        has = f"{offer.device.name} has {listed or 'no apps of its own'}"
+        raise BadInputError(f"Say which app to explore, or give its APK: {has}.")
+    return packages[0]
 
 
 def _check(plan: ExplorationPlanned) -> None:
