@@ -4,9 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from random import Random
 
+from devices.android.strings import strings_in
 from sessions.explore.scenes import Strategy
+from sessions.explore.shared_model import SharedModel
+from sessions.explore.strategies.ape import ApeStrategy
+from sessions.explore.strategies.fastbot.hyper_events import Labels
+from sessions.explore.strategies.fastbot.model import Model
+from sessions.explore.strategies.fastbot.strategy import FastbotStrategy
 from sessions.explore.strategies.simple import RandomStrategy, SequentialStrategy
+from sessions.log import blobs
 from sessions.log.explore_events import ExplorationPlanned
+from sessions.log.model_events import ModelOpened
 from sessions.loop.stage import Stage
 
 
@@ -18,3 +26,22 @@ def strategy_for(plan: ExplorationPlanned, stage: Stage) -> Iterator[Strategy]:
             yield RandomStrategy(random)
         case "sequential":
             yield SequentialStrategy()
+        case "ape":
+            yield ApeStrategy(random)
+        case "fastbot" if plan.fresh_model:
+            yield FastbotStrategy(random, _labels(plan, stage), Model())
+        case "fastbot":
+            model = SharedModel(stage.app.package, stage.run.stream, stage.run.writer.actor)
+            stage.scribe.write(ModelOpened(model.position))
+            try:
+                yield FastbotStrategy(random, _labels(plan, stage), model)
+            finally:
+                model.save()
+
+
+def _labels(plan: ExplorationPlanned, stage: Stage) -> Labels:
+    strings = set(plan.rules.static_texts)
+    for digest in stage.app.apks:
+        with blobs.open_blob(digest) as apk:
+            strings |= strings_in(apk)
+    return Labels(strings)

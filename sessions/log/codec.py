@@ -9,6 +9,7 @@ import msgspec
 from devices.errors import BadInputError
 from sessions.log.events import AnySessionEvent, Event
 from sessions.log.explore_events import AnyExplorationEvent
+from sessions.log.model_events import AnyModelEvent, ModelOpened
 from sessions.log.review_events import AnyReviewEvent
 from sessions.log.search_events import AnySearchEvent
 
@@ -16,7 +17,14 @@ Payload = dict[str, Any]
 
 EVENT_TYPES: dict[str, type[Event]] = {
     kind.__struct_config__.tag: kind
-    for kind in get_args(AnySessionEvent | AnyExplorationEvent | AnySearchEvent | AnyReviewEvent)
+    for kind in get_args(
+        AnySessionEvent
+        | AnyExplorationEvent
+        | AnySearchEvent
+        | AnyReviewEvent
+        | AnyModelEvent
+        | ModelOpened
+    )
 }
 # (type, version) → a function that gives the payload of the next version.
 UPCASTERS: dict[tuple[str, int], Callable[[Payload], Payload]] = {}

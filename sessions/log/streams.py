@@ -22,3 +22,7 @@ def of_group(signature: str) -> UUID:
 
 def of_build(build: str) -> UUID:
     return uuid5(_TAPDECK, f"build {build}")
+
+
+def of_model(package: str) -> UUID:
+    return uuid5(_TAPDECK, f"model {package}")

@@ -4,7 +4,9 @@ Run: python -m tests.benchmarks.exploring [--apps NAME...] [--strategies NAME...
 """
 
 import argparse
+import math
 import os
+from itertools import product
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -12,14 +14,16 @@ from statistics import median
 from devices.simulator.apps.droidbot import read_run
 from devices.simulator.apps.generated.design import LABELS
 from sessions.explore.rules.model import Rules
+from sessions.explore.strategies.ape import ApeStrategy
+from sessions.explore.strategies.fastbot.hyper_events import Labels
+from sessions.explore.strategies.fastbot.model import Model
+from sessions.explore.strategies.fastbot.strategy import FastbotStrategy
 from sessions.explore.strategies.simple import RandomStrategy, SequentialStrategy
-from tests.support.in_process import explore
+from tests.support.in_process import Trip, explore
 
 GENERATED_STEPS, CAPTURED_STEPS = 1000, 300
-STRATEGIES = {
-    "random": RandomStrategy,
-    "sequential": lambda random: SequentialStrategy(),
-}
+STRATEGIES = "random", "sequential", "ape", "fastbot"
+LATER = 1000  # added to a second run's seed, so that only the model carries over
 
 
 def apps():
@@ -33,6 +37,31 @@ def apps():
             yield folder.name, (f"sim:app={folder},dpi={dpi}", CAPTURED_STEPS, Rules())
 
 
+def run(name, seed, model, device, steps, rules):
+    random = Random(f"strategy {seed}")
+    strategy = {
+        "random": RandomStrategy(random),
+        "sequential": SequentialStrategy(),
+        "ape": ApeStrategy(random),
+        "fastbot": FastbotStrategy(random, Labels(rules.static_texts), model),
+    }[name]
+    return explore(device, strategy, seed, steps, rules)
+
+
+def coverage(trips):
+    counts, screens = [len(t.activities) for t in trips], median(len(t.screens) for t in trips)
+    return f"{median(counts):g} activities ({min(counts)} to {max(counts)}), {screens:g} screens"
+
+
+def race(firsts, seconds):
+    """How soon each pair of runs had as many activities as its first ended with."""
+    goals = [len(trip.activities) for trip in firsts]
+    before, after = ([*map(Trip.steps_to, trips, goals)] for trips in (firsts, seconds))
+    sooner = sum(late < early for early, late in zip(before, after, strict=True))
+    steps = f"{median(before):g} steps, then {median(after):g}"
+    return f"{steps}; sooner in {sooner} of {len(goals)}, never in {after.count(math.inf)}"
+
+
 def main():
     known = dict(apps())
     parser = argparse.ArgumentParser()
@@ -40,17 +69,13 @@ def main():
     parser.add_argument("--strategies", nargs="+", choices=STRATEGIES, default=STRATEGIES)
     parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
-    for app in options.apps:
-        device, steps, rules = known[app]
-        for name in options.strategies:
-            trips = [
-                explore(device, STRATEGIES[name](Random(f"strategy {seed}")), seed, steps, rules)
-                for seed in range(options.seeds)
-            ]
-            counts = [len(trip.activities) for trip in trips]
-            screens = median(len(trip.screens) for trip in trips)
-            spread = f"{min(counts)} to {max(counts)}"
-            print(f"{app}, {name}: {median(counts):g} activities ({spread}), {screens:g} screens")
+    for app, name in product(options.apps, options.strategies):
+        models = [*enumerate(Model() for _ in range(options.seeds))]
+        trips = [run(name, seed, model, *known[app]) for seed, model in models]
+        print(f"{app}, {name}: {coverage(trips)}", flush=True)
+        if name == "fastbot":
+            again = [run(name, LATER + seed, model, *known[app]) for seed, model in models]
+            print(f"{app}, fastbot again: {coverage(again)}; {race(trips, again)}", flush=True)
 
 
 if __name__ == "__main__":

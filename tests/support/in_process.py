@@ -1,5 +1,6 @@
 """Explores a simulated phone with the product's pilot, but with no adb, log or waiting."""
 
+import math
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -31,8 +32,8 @@ class Trip:
     screens: set = field(default_factory=set)  # their outlines
 
     def steps_to(self, activities):
-        """None if it never reached so many."""
-        return next(islice(self.activities.values(), activities - 1, None), None)
+        """Infinite if it never reached so many."""
+        return next(islice(self.activities.values(), activities - 1, None), math.inf)
 
 
 def explore(device, strategy, seed, steps, rules=Rules()):  # noqa: B008
@@ -76,7 +77,9 @@ def _look(phone):
 def _perform(phone, package, move):
     match action := move.action:
         case actions.Launch():
-            (phone.clear(package) if action.after == "clearing" else phone.kill(package.name))
+            if action.after == "clearing":
+                phone.clear(package)
+            phone.kill(package.name)
             phone.launch(package)
         case actions.Touch() | actions.AnswerPrompt():
             first, *_, last = move.inputs

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db import transaction
 
 from sessions.log import streams
+from sessions.log.model_events import AnyModelEvent
 from sessions.log.projections import crashes, remarks, timeline
 from sessions.log.review_events import AnyReviewEvent, Remark, Triage
 from sessions.models import Comment, CrashGroup, Occurrence, Session, Step, StoredEvent, Tag
@@ -17,9 +18,9 @@ BATCH = 2000
 
 def project(stream: UUID, rows: Sequence[StoredEvent]) -> list[CrashGroup]:
     """Applies a stream's next events. Returns the crash groups that they made new or regressed."""
-    if not isinstance(rows[0].event, AnyReviewEvent):
+    if not isinstance(rows[0].event, AnyReviewEvent | AnyModelEvent):
         return timeline.project(stream, rows)
-    # Amendments and builds are few, and are read from the log.
+    # Amendments, builds and models are read from the log.
     for row in rows:
         if isinstance(event := row.event, Remark):
             remarks.project(row, event)

@@ -1,0 +1,28 @@
+"""The events of the model that `fastbot` keeps for each app. Part of the stored format."""
+
+from uuid import UUID
+
+from sessions.log.events import Event
+
+Counts = dict[str, dict[str, int]]  # hyper-event → the activity that it led to → how often
+
+
+class OutcomesCounted(Event, frozen=True, tag="outcomes_counted"):
+    session: UUID
+    counts: Counts  # since its last batch
+
+
+class OutcomesTotalled(Event, frozen=True, tag="outcomes_totalled"):
+    """Spares readers the batches up to a position. Others may have come between that and this."""
+
+    through: int
+    counts: Counts
+
+
+class ModelOpened(Event, frozen=True, tag="model_opened"):
+    """In the session's own stream."""
+
+    position: int  # of the model's stream, when the session began
+
+
+AnyModelEvent = OutcomesCounted | OutcomesTotalled
