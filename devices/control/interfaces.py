@@ -57,6 +57,7 @@ class Snapshot(Struct, frozen=True):
     overlays: tuple[Rect, ...] = ()  # where a toast or the clipboard's preview may be showing
     glimpse: Image | None = None  # the video at the time, by which to tell that it has changed
     taken_at: float = 0.0  # when the widgets were read, on our monotonic clock
+    pixels: str = ""  # the image's digest, if it has been worked out
     is_pictured: bool = True  # false if the image is left over from an earlier look
 
 

@@ -16,6 +16,7 @@ from devices.errors import DeviceError
 
 MARK_TAG = "tapdeck"
 MARK_SECONDS = 5.0
+CLOCK_TRUSTED_SECONDS = 2.0
 RECONNECTIONS = 20
 RECONNECT_PAUSE_SECONDS = 0.2
 BACKLOG = 200_000  # lines; past that the oldest go, rather than all of our memory
@@ -29,9 +30,17 @@ class LogTail:
         self._mark: LogLine | None = None
         self.marks_arrive = True
         self._latest = 0.0, time.monotonic()  # the last line's time: the device's, and ours
+        self._lead = float("-inf")  # of the device's clock over ours, at least
+        self._marked_at = float("-inf")
         self._ended = self._stopped = False
         self._readers: dict[str, RemoteProcess] = {}
         self.began_at: float | None = None
+
+    def now(self) -> float:
+        """The time on the device's clock, or a little less. It seldom needs to ask."""
+        if self._ended or time.monotonic() - self._marked_at > CLOCK_TRUSTED_SECONDS:
+            return self.mark()
+        return time.monotonic() + self._lead
 
     def mark(self) -> float:
         """The time on the device's clock. Every line logged before it has arrived."""
@@ -109,9 +118,11 @@ class LogTail:
             if self._mark and at < self._latest[0] - YEAR / 2:  # New Year has passed
                 line = replace(line, at=(at := at + YEAR))
             self._latest = at, time.monotonic()
-            if line.tag == MARK_TAG:
-                self._mark = line
+            lead = at - time.monotonic()
+            if line.tag == MARK_TAG:  # someone may have set the clock back since the last
+                self._mark, self._lead, self._marked_at = line, lead, time.monotonic()
             else:
+                self._lead = max(self._lead, lead)
                 self._lines.append(line)
             self._news.notify_all()
 

@@ -1,5 +1,7 @@
 """Where pictures differ."""
 
+import hashlib
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,13 @@ from devices.control.interfaces import Image, Window
 
 CELL = 8  # changes this close together are one region
 CARET_DP = (4, 64)
+
+
+def digest_of(image: Image) -> str:
+    """Equal for the very same picture, and far quicker than compressing it."""
+    digest = hashlib.sha256(repr(image.shape).encode())
+    digest.update(np.ascontiguousarray(image).data)
+    return digest.hexdigest()[:32]
 
 
 def blank_out(image: Image, area: Rect) -> None:

@@ -14,7 +14,7 @@ from devices.android.hierarchy import Hierarchy
 from devices.control.device import Device
 from devices.control.fast.video import changes_between
 from devices.control.interfaces import Image, Snapshot, Window
-from devices.control.pixels import differing_pixels, is_black, moving_regions
+from devices.control.pixels import differing_pixels, digest_of, is_black, moving_regions
 from devices.errors import NoHierarchyError
 
 STEADY_SECONDS = 2.5  # then whatever still moves is taken to move for ever
@@ -22,6 +22,7 @@ SMALL_STEADY_SECONDS = 0.8  # the same, for something as small as a clock or a s
 SMALL_SHARE = 0.15
 REACTION_SECONDS = 0.15  # for an input to show in the video
 QUIET_SECONDS = 0.1
+LULL_SECONDS = 0.025  # more than a frame, so that it never comes within an animation
 FRAME_GAP_SECONDS = 0.02  # more than one frame, so that two looks cannot share it
 RESIZE_SECONDS = 2.0
 ROUNDS = 3
@@ -38,11 +39,15 @@ def settle(
     last: Window | None = None,
     acted_at: float = 0.0,
     overtaken: Callable[[], bool] = lambda: False,
+    awaited: str = "",
 ) -> Snapshot:
-    """A picture and a hierarchy that belong together, and what would not keep still."""
+    """A picture and a hierarchy that belong together, and what would not keep still.
+
+    `awaited` is the digest of a picture that is known to be at rest.
+    """
     window = last or device.window()
     if device.channels.mirror.revived():
-        snapshot = _settle_by_video(device, window, acted_at, overtaken)
+        snapshot = _settle_by_video(device, window, acted_at, overtaken, awaited)
     else:
         snapshot = _settle_by_screenshots(device, window)
     toast = device.channels.take_toast()
@@ -81,7 +86,8 @@ def look(device: Device) -> Snapshot:
         hierarchy, problem = hierarchy_or_problem(device)
         taken_at = time.monotonic()
     picture, agreed = reconciled(device, image.result(), window.result())
-    return Snapshot(picture, agreed, hierarchy, problem, glimpse=glimpse, taken_at=taken_at)
+    snapshot = Snapshot(picture, agreed, hierarchy, problem, glimpse=glimpse, taken_at=taken_at)
+    return replace(snapshot, pixels=digest_of(picture))
 
 
 def _whole_widget(region: Rect, snapshot: Snapshot) -> Rect:
@@ -93,15 +99,19 @@ def _whole_widget(region: Rect, snapshot: Snapshot) -> Rect:
 
 
 def _settle_by_video(
-    device: Device, window: Window, acted_at: float, overtaken: Callable[[], bool]
+    device: Device, window: Window, acted_at: float, overtaken: Callable[[], bool], awaited: str
 ) -> Snapshot:
     video = device.channels.video
     video.await_change(acted_at, acted_at + REACTION_SECONDS - time.monotonic())
+    # The first look is taken on the chance that nothing more will move, and so overlaps the wait.
     for rounds_left in reversed(range(ROUNDS)):
-        restless = _await_rest(device, window, overtaken)
+        quiet = LULL_SECONDS if rounds_left == ROUNDS - 1 else QUIET_SECONDS
+        restless = _await_rest(device, window, overtaken, quiet)
         began = time.monotonic()
         snapshot = look(device)
         window = snapshot.window
+        if not (restless or snapshot.pixels == awaited):
+            video.await_change(began, video.changed_at + QUIET_SECONDS - time.monotonic())
         moved = video.moved_since(began, window)
         snapshot = replace(snapshot, moving=tuple(restless))
         steady = not (unforeseen(moved, snapshot) or window.in_transition)
@@ -110,12 +120,14 @@ def _settle_by_video(
     return snapshot if steady or overtaken() else replace(snapshot, moving=(*restless, *moved))
 
 
-def _await_rest(device: Device, window: Window, overtaken: Callable[[], bool]) -> list[Rect]:
+def _await_rest(
+    device: Device, window: Window, overtaken: Callable[[], bool], quiet: float
+) -> list[Rect]:
     """Returns what is still moving when our patience ends."""
     video, began = device.channels.video, time.monotonic()
     while not overtaken():
         now = time.monotonic()
-        if video.await_change(changed_at := video.changed_at, changed_at + QUIET_SECONDS - now):
+        if video.await_change(changed_at := video.changed_at, changed_at + quiet - now):
             time.sleep(FRAME_GAP_SECONDS)
         else:
             return []

@@ -62,6 +62,7 @@ class Observation(Struct, frozen=True):
     masked: tuple[Rect, ...] = ()  # password fields, painted over in the pictures
     toast: str = ""
     overlays: tuple[Rect, ...] = ()  # where a toast may be showing
+    pixels: str = ""  # equal for the very same picture
     outline: str = ""  # equal for visits to one screen; see sessions.log.outlines
     # Whether the pictures are of this moment, of an earlier visit, or only a blank.
     picture: Literal["own", "earlier", "none"] = "own"

@@ -1,7 +1,8 @@
 """Stores snapshots as observations, and brings them back."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import lru_cache
+from types import MappingProxyType
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from devices.android.geometry import Rect
 from devices.android.hierarchy import Hierarchy, parse_hierarchy
 from devices.control.interfaces import Image, Snapshot
+from devices.control.pixels import digest_of
 from sessions.log import blobs, redaction
 from sessions.log.events import Digest, Observation
 from sessions.log.outlines import outline_of
@@ -18,19 +20,44 @@ from sessions.visual.screen import Screen
 THUMBNAIL_SIDE = 480
 
 
+class Album:
+    """A session's pictures, so that none is compressed twice."""
+
+    def __init__(self) -> None:
+        self._by_pixels: dict[str, Observation] = {}
+        self._first_visits: dict[object, Observation] = {}
+
+    def add(self, observation: Observation) -> None:
+        if observation.pixels and observation.picture == "own":
+            self._by_pixels.setdefault(observation.pixels, observation)
+
+    def store(self, snapshot: Snapshot, secrets: Collection[str]) -> Observation:
+        key = album_key(snapshot)
+        earlier = None if snapshot.is_pictured else self._first_visits[key]
+        self.add(observation := store(snapshot, secrets, earlier, self._by_pixels))
+        self._first_visits.setdefault(key, observation)
+        return observation
+
+
 def store(
-    snapshot: Snapshot, secrets: Collection[str], earlier: Observation | None = None
+    snapshot: Snapshot,
+    secrets: Collection[str],
+    earlier: Observation | None = None,
+    known: Mapping[str, Observation] = MappingProxyType({}),
 ) -> Observation:
-    """With the pictures of an earlier visit to the screen, if one is given."""
+    """With the pictures of an `earlier` visit, if one is given. `known` ones are by pixels."""
     hierarchy = snapshot.hierarchy
     fields = redaction.secret_fields(hierarchy, secrets)
     masked = tuple(field.bounds for field in fields)
     if not all(secret.isascii() for secret in secrets):  # pasted, so the clipboard may show it
         masked += snapshot.overlays
-    if earlier:
-        screenshot, thumbnail = earlier.screenshot, earlier.thumbnail
-    else:
+    pixels = ""
+    if not earlier:
         image = redaction.masked_image(snapshot, masked)
+        pixels = snapshot.pixels if snapshot.pixels and not masked else digest_of(image)
+    if alike := earlier or known.get(pixels):
+        screenshot, thumbnail = alike.screenshot, alike.thumbnail
+    else:
         screenshot = blobs.put(cv2.imencode(".png", image)[1].tobytes())
         thumbnail = blobs.put(jpeg(image, THUMBNAIL_SIDE))
     xml = redaction.masked_xml(hierarchy, fields) if hierarchy else None
@@ -44,6 +71,7 @@ def store(
         masked=masked,
         toast=redaction.masked_text(snapshot.toast, secrets),
         overlays=snapshot.overlays,
+        pixels=pixels,
         outline=outline_of(snapshot.window, hierarchy),
         picture="earlier" if earlier else "own",
     )

@@ -24,11 +24,11 @@ class Scribe:
     def __init__(self, writer: Writer) -> None:
         self.secrets: tuple[str, ...] = ()  # values to keep out of whatever is stored
         self.linger_seconds = 0.0  # for more events to share a commit, though none is waiting
+        self.album = screens.Album()
         self._writer = writer
         self._tasks: queue.Queue[Task | None] = queue.Queue(BACKLOG)
         self._failure: Exception | None = None
         self._last_stored: tuple[Snapshot, Observation] | None = None
-        self._album: dict[object, Observation] = {}  # each screen's first visit
         self._thread = threading.Thread(target=self._work, name="scribe", daemon=True)
         self._thread.start()
 
@@ -42,10 +42,7 @@ class Scribe:
     def stored(self, snapshot: Snapshot) -> Observation:
         """For tasks. One step's “after” is the next one's “before”, and is compressed once."""
         if self._last_stored is None or self._last_stored[0] is not snapshot:
-            key = screens.album_key(snapshot)
-            earlier = None if snapshot.is_pictured else self._album[key]
-            self._last_stored = snapshot, screens.store(snapshot, self.secrets, earlier)
-            self._album.setdefault(key, self._last_stored[1])
+            self._last_stored = snapshot, self.album.store(snapshot, self.secrets)
         return self._last_stored[1]
 
     def check(self) -> None:

@@ -40,7 +40,7 @@ class LogWatch:
         self._seen: set[tuple[str, int | None]] = set()
 
     def begin(self, step: int, sent_at: float | None) -> None:
-        at = self._tail.mark()
+        at = self._tail.now()
         self.clock.begin(step, at if sent_at is None else at - (time.monotonic() - sent_at))
 
     def look(self) -> None:

@@ -14,7 +14,7 @@ from sessions.farm.berths import Berth
 from sessions.farm.runs import Run
 from sessions.log import events
 from sessions.log.actions import Expect
-from sessions.log.events import Event
+from sessions.log.events import Event, Observation
 from sessions.log.scribe import Scribe
 from sessions.loop import symptoms
 from sessions.loop.claiming import cleaned_device
@@ -27,7 +27,7 @@ from sessions.loop.vitals import VitalsWatch
 
 LATE_LOG_SECONDS = 8.0
 PROMPT_SECOND_LOOKS = 3
-HURRIED_SECONDS = 0.5
+UNATTENDED_SECONDS = 0.3
 
 
 class Source(Protocol):
@@ -70,6 +70,7 @@ class Stage:
         self.log = LogWatch(tail, rig, scribe, bug_reports=run.started.bug_reports)
         self.step = 0  # the last one that was performed or abandoned
         self.snapshot = Snapshot(rig.device.capture(), rig.device.window(), hierarchy=None)
+        self.expected: Observation | None = None  # after the next step; seeing it ends the wait
         self.fresh = True  # false when an input has come since the snapshot
         # Whether a person has done something before that moment which is not yet a step.
         self.overtaken_before: Callable[[float], bool] = lambda moment: False
@@ -84,15 +85,16 @@ class Stage:
         self._foreseen: Snapshot | None = None
         self._second_looks = 0
         self._haste: Haste | None = None
+        if run.started.kind != "recording":  # where a person waits to see each step saved
+            scribe.linger_seconds = UNATTENDED_SECONDS
         self._adopt(self.snapshot)
 
     def close(self) -> None:
         self._vitals.close()
 
     def hurry(self) -> None:
-        """From here on: no video, a picture only of new screens and crashes, and fewer commits."""
+        """From here on: no video, and a picture only of new screens and crashes."""
         self._haste = Haste(self.device)
-        self._vitals.interval_seconds = self.scribe.linger_seconds = HURRIED_SECONDS
 
     def perform(self, move: Move) -> None:
         """Take the next step."""
@@ -137,14 +139,12 @@ class Stage:
             self.note_observation()
 
     def send(self, move: Move) -> None:
-        """Send inputs, once, and only while the device is ours."""
+        """Send inputs, once. The link refuses them if the device is no longer ours."""
         self.scribe.check()
         if isinstance(move.action, Expect):
             return
         self.fresh = False
         if move.sent_at is None:
-            if self.run.writer.grant and not self._haste:  # its fence is in the link too
-                self.run.writer.grant.renew()
             self._carrier = self.device.input
             self._rig.send(move, self._carrier, self.snapshot.window.geometry)
             self.acted_at = time.monotonic()
@@ -207,10 +207,15 @@ class Stage:
         return self.overtaken_before(time.monotonic())
 
     def _settled(self) -> Snapshot:
+        expected, self.expected = self.expected, None
+        is_news = expected and expected.pixels != self.snapshot.pixels
+        awaited = expected.pixels if expected and is_news else ""
+
         def settled() -> Snapshot:
             if self._haste:
                 return self._haste.look(self.snapshot)
-            return settle(self.device, self.snapshot.window, self.acted_at, self.is_overtaken)
+            window = self.snapshot.window
+            return settle(self.device, window, self.acted_at, self.is_overtaken, awaited)
 
         try:
             return settled()

@@ -9,19 +9,20 @@ from sessions.log.events import VitalsMeasured
 from sessions.log.scribe import Scribe
 from sessions.loop.rig import Rig
 
+INTERVAL_SECONDS = 0.5
+
 
 class VitalsWatch:
     def __init__(self, rig: Rig, scribe: Scribe) -> None:
-        self.interval_seconds = 0.0  # at least
         self._due = 0.0
         self._rig = rig
         self._scribe = scribe
         self._measuring: threading.Thread | None = None
 
     def measure(self, step: int) -> None:
-        """A step that ends while the last measurement is under way goes without."""
+        """A step that ends too soon after the last measurement goes without."""
         if time.monotonic() >= self._due and not (self._measuring and self._measuring.is_alive()):
-            self._due = time.monotonic() + self.interval_seconds
+            self._due = time.monotonic() + INTERVAL_SECONDS
             self._measuring = threading.Thread(target=self._measure, args=[step], daemon=True)
             self._measuring.start()
 

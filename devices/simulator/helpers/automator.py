@@ -3,6 +3,8 @@
 import asyncio
 import json
 import re
+from base64 import b64encode
+from io import BytesIO
 from typing import Any
 
 from devices.simulator import touching
@@ -16,6 +18,7 @@ from devices.simulator.ui.dumping import dump
 from devices.simulator.ui.views import Window
 
 STEP_MS = 5  # of a swipe
+CLICK_SECONDS = 0.1
 INPUTS = ("click", "swipe", "swipePoints", "pressKeyCode", "injectInputEvent")
 
 
@@ -66,7 +69,11 @@ async def _outcome(
         case "clearLastToast", []:
             phone.last_toast = ""
             return {"result": None}
+        case "takeScreenshot", [_, int(quality)]:
+            phone.picture().convert("RGB").save(file := BytesIO(), "JPEG", quality=quality)
+            return {"result": b64encode(file.getvalue()).decode()}
         case "click", [int(x), int(y)]:
+            await asyncio.sleep(phone.scaled(CLICK_SECONDS))
             touching.tap(phone, x, y)
             return {"result": True}
         case "click", [int(x), int(y), int(ms)]:

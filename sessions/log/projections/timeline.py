@@ -1,6 +1,6 @@
 """Session and Step rows, from a session's own stream."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from uuid import UUID
 
 import msgspec
@@ -10,28 +10,46 @@ from sessions.log.events import Verdict
 from sessions.log.projections import crashes
 from sessions.models import CrashGroup, Session, Step, StoredEvent
 
+CHANGED_BY_STEPS = ("position", "step_count", "source_steps", "verdict", "thumbnail")
+FROM_THE_RECORD = (
+    "title",
+    "verdict",
+    "explanation",
+    "thumbnail",
+    "outline",
+    "activity",
+    "memory_kb",
+    "change",
+    "data",
+)
 
-def project(stream: UUID, rows: Iterable[StoredEvent]) -> list[CrashGroup]:
+
+def project(stream: UUID, rows: Sequence[StoredEvent]) -> list[CrashGroup]:
     # Locked, or saving it could undo a renaming.
     session = Session.objects.select_for_update().filter(id=stream).first() or Session(id=stream)
-    steps: dict[int, Step] = {}
+    indexes = {row.event.step for row in rows if isinstance(row.event, events.StepEvent)}
+    begun = {index for index in indexes if index <= session.step_count}
+    steps = {step.index: step for step in Step.objects.filter(session=stream, index__in=begun)}
+    steps |= {index: Step(session_id=stream, index=index) for index in indexes - steps.keys()}
     occurrences = []
     for row in rows:
         event = row.event
         session.position = row.position
         if isinstance(event, events.StepEvent):
-            if event.step not in steps:
-                place = {"session_id": stream, "index": event.step}
-                steps[event.step] = Step.objects.filter(**place).first() or Step(**place)
             _apply_to_step(session, steps[event.step], event)
             if isinstance(event, events.CrashDetected) and session.kind != Session.Kind.TRIAL:
                 ordinal = len(steps[event.step].record.crashes) - 1
                 occurrences.append(crashes.occurrence(session, event, ordinal, row.at))
         else:
             _apply_to_session(session, row)
-    session.save()
-    for step in steps.values():
-        save(step)
+    only_steps = all(isinstance(row.event, events.StepEvent) for row in rows)
+    session.save(update_fields=CHANGED_BY_STEPS if only_steps else None)
+    Step.objects.bulk_create(
+        map(_summarized, steps.values()),
+        update_conflicts=True,
+        unique_fields=["session", "index"],
+        update_fields=FROM_THE_RECORD,
+    )
     return crashes.add(occurrences)
 
 
@@ -86,6 +104,10 @@ def _apply_to_step(session: Session, step: Step, event: events.StepEvent) -> Non
 
 
 def save(step: Step) -> None:
+    _summarized(step).save()
+
+
+def _summarized(step: Step) -> Step:
     record = step.record
     screen = record.after or record.before
     step.title = str(record.action or "")
@@ -97,4 +119,4 @@ def save(step: Step) -> None:
     step.memory_kb = record.vitals.memory_kb if record.vitals else None
     step.change = record.change
     step.data = msgspec.to_builtins(record)
-    step.save()
+    return step

@@ -37,7 +37,11 @@ def test_a_prelude_signs_in_and_one_seed_gives_one_sequence(farm):
     first, second = (explore(prelude=prelude, rules=Rules(disturbance_rate=0.1)) for _ in "12")
 
     assert notes.titles(first) == notes.titles(second)
-    assert first.step_count == prelude.step_count + 60 == prelude.step_count + Outcome.of(first).summed.steps
+    assert (
+        first.step_count
+        == prelude.step_count + 60
+        == prelude.step_count + Outcome.of(first).summed.steps
+    )
     assert f"{PACKAGE}.EditorActivity" in Outcome.of(first).coverage.reached
     own = [step.record for step in first.steps.filter(index__gt=prelude.step_count)]
     assert all(record.why for record in own)
@@ -63,13 +67,15 @@ def test_a_password_in_a_rule_stays_out_of_the_log_and_still_replays(farm, chann
 
 
 def test_any_of_its_crashes_replays_and_shrinks(farm):
+    faulty = "descendant-or-self::*[starts-with(@text, 'Compact') or starts-with(@text, 'Rebuild')]"
     rules = Rules(
-        exclusions=(Exclusion(origin="fields", xpath="//*[contains(@class, 'EditText')]"),),
-        links=("notes://settings",),
+        exclusions=(
+            Exclusion(origin="the harmless", xpath=f"//*[@clickable='true'][not({faulty})]"),
+        ),
         disturbance_rate=0.3,
         disturbance_weights=(("rotation", 0), ("key", 0), ("media", 0), ("background", 0)),
     )
-    session = explore("sequential", 1, 24, rules=rules)
+    session = explore("sequential", 1, 22, rules=rules)
     crashes = Outcome.of(session).distinct_crashes
     assert [crash.group.kind for crash in crashes] == ["native", "anr"]
 

@@ -29,7 +29,7 @@ def widget(name, top, *children, height=100, left=0, kind="Button", **flags):
     bounds = f"[{left},{top}][400,{top + height}]"
     return (
         f'<node class="android.widget.{kind}" resource-id="app:id/{name}" bounds="{bounds}" '
-        f'{attributes}>{"".join(children)}</node>'
+        f"{attributes}>{''.join(children)}</node>"
     )
 
 
