@@ -223,6 +223,15 @@ def test_a_miss_ends_the_path_and_weakens_the_edge_until_it_has_two_more_hits(ch
     assert chain.walk("a on b").is_strong
 
 
+def test_a_path_goes_on_from_an_unexpected_state_that_has_the_same_action():
+    pages = {page: scene(page, button("on")) for page in "abc"}
+    graph = Graph(**pages, banner=scene("b", button("on"), button("close")))
+    graph.walk("a on b", "b on c")
+    graph.pick("a")
+    assert graph.pick("banner") == graph.action("banner", "on")
+    assert graph.sata.why == "On the way to untried actions"
+
+
 def test_it_backtracks_to_fresh_actions_and_else_takes_the_least_used():
     graph = Graph(a=scene("A", button("x"), button("y")), b=scene("B", button("z")))
     graph.walk("a x b", "b z b", "b back a", "b back a")
@@ -232,11 +241,41 @@ def test_it_backtracks_to_fresh_actions_and_else_takes_the_least_used():
     assert (graph.pick("b"), graph.sata.why) == (graph.action("b", "z"), "The least used")
 
 
+def test_it_travels_to_a_rarely_visited_activity_with_work_left():
+    x, y = button("x"), button("y")
+    others = {page: scene(page) for page in "de"}
+    graph = Graph(a=scene("A", x), b=scene("B", x, y), c=scene("B", y), **others)
+    graph.walk("a x b", "b x c", "b y b", *["d back a", "e back d", "d back e"] * 9)
+    assert graph.pick("a") == graph.action("a", "x")  # though y is not fresh after b
+    assert graph.sata.why == "On the way to a rarely visited activity"
+
+
 def test_it_returns_to_a_less_visited_state_before_trying_anything_here():
     graph = Graph(**{page: scene(page, button("x"), button("y"), button("z")) for page in "ab"})
     graph.walk("a y a", "a x b", "b x a")
     assert graph.pick("a", before="b") == graph.action("a", "x")
     assert graph.sata.why == "Returning to a less visited state"
+
+
+def test_an_action_is_tried_once_more_if_it_was_not_seen_where_it_led(ape):
+    for why in ("Not yet tried", "Worth another try", "Back is not yet tried"):
+        assert show(ape, listing("a")).why == why
+
+
+def test_of_like_widgets_it_takes_one_with_other_words(ape):
+    shown = listing("a", "a", "b")
+    assert {ape.choose(shown).node.text for _ in range(2)} == {"a", "b"}
+
+
+def test_a_button_is_fresh_again_once_its_form_is_filled_in():
+    def form(name, agreed):
+        terms = node("CheckBox", BOX, checkable=True, checked=agreed)
+        return scene("Form", node("EditText", BOX, id="name", text=name), terms, button("next"))
+
+    graph = Graph(empty=form("", False), half=form("a", False), full=form("a", True))
+    graph.walk("empty next empty")
+    assert graph["half"] is graph["empty"]
+    assert graph.action("full", "next") in fresh_actions(graph["full"], graph["half"])
 
 
 def test_it_restarts_after_over_fifty_steps_in_one_state(ape):
@@ -265,7 +304,9 @@ def test_one_seed_gives_one_sequence_in_any_process():
         "print(explore('sim:size=412x892,dpi=160,generated=1', ApeStrategy(Random(1)), 1, 300).actions)"
     )
     first, second = (
-        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": n})
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": n}
+        )
         for n in "12"
     )
     assert first == second

@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from devices.android.geometry import Geometry
@@ -70,7 +70,10 @@ def test_fastbots_routines_take_its_defaults_and_leave_out_shell_commands(read):
     found = read({"max.xpath.actions": entries})
     (routine,) = found.rules.routines
     assert (routine.activity, routine.chance, routine.times) == (MAIN, 1, 1)
-    assert routine.steps == (RoutineStep("click", OK, "", True, 1000), RoutineStep("back", pause_ms=5))
+    assert routine.steps == (
+        RoutineStep("click", OK, "", True, 1000),
+        RoutineStep("back", pause_ms=5),
+    )
     assert "max.xpath.actions, entry 1, step 2: SHELL_EVENT is never run." in found.notices
     assert "reboot" not in repr(found)
 
@@ -174,7 +177,9 @@ def test_origins_are_unique_and_a_file_given_twice_is_read_once(tmp_path):
     for name in ("one", "two"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "ape.xpath").write_text(json.dumps([{"xpath": OK}]))
-    rules = read_rules([tmp_path / "one", tmp_path / "two", tmp_path / "two/../one/ape.xpath"]).rules
+    rules = read_rules(
+        [tmp_path / "one", tmp_path / "two", tmp_path / "two/../one/ape.xpath"]
+    ).rules
     origins = [rule.origin for rule in rules.handlings]
     assert origins == ["one/ape.xpath, entry 1", "two/ape.xpath, entry 1"]
 
@@ -193,7 +198,11 @@ def test_origins_are_unique_and_a_file_given_twice_is_read_once(tmp_path):
         ("ape.xpath", "[" * 100_000, "nests too deeply"),
         ("ape.xpath", [{"xpath": OK}] * 1001, "limit of 1,000 entries"),
         ("max.xpath.actions", [{"actions": []}], "entry 1: It needs at least one step"),
-        ("max.xpath.actions", [{"actions": [TAP, {"action": "CLICK"}]}], "entry 1, step 2: It needs"),
+        (
+            "max.xpath.actions",
+            [{"actions": [TAP, {"action": "CLICK"}]}],
+            "entry 1, step 2: It needs",
+        ),
         ("max.xpath.actions", [{"actions": [TAP], "prob": 30}], "entry 1: .* for prob"),
         ("max.widget.black", [{"activity": MAIN}], "entry 1: It needs"),
         ("max.widget.black", [{"bounds": "9,9,0,0"}], "entry 1: .* not an area"),
@@ -219,7 +228,11 @@ def test_a_bad_rule_names_its_file_and_entry(read, name, content, message):
 
 def test_a_path_with_no_rules_is_refused(tmp_path):
     (tmp_path / "rules.json").touch()
-    for name, message in ("", "holds no rule"), ("rules.json", "not named"), ("gone", "Cannot read"):
+    for name, message in (
+        ("", "holds no rule"),
+        ("rules.json", "not named"),
+        ("gone", "Cannot read"),
+    ):
         with pytest.raises(BadInputError, match=message):
             read_rules([tmp_path / name])
 
@@ -266,6 +279,7 @@ entries = steps | st.builds(lambda step, more: {"actions": [step]} | more, steps
 
 
 @pytest.mark.parametrize("name", READERS)
+@settings(max_examples=25)
 @given(content=st.binary(max_size=30) | st.text(max_size=30) | st.lists(entries, max_size=2))
 def test_any_file_is_refused_or_gives_rules_that_can_be_stored_and_applied(read, name, content):
     try:

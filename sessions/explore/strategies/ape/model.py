@@ -37,7 +37,13 @@ class Action:
     may_resolve: bool = True  # until none is found that explains its targets
 
     @property
+    def key(self) -> ActionKey:
+        return self.name, self.verb
+
+    @property
     def is_saturated(self) -> bool:
+        if self.name and not self.edges:  # a disturbance may have hidden where it led
+            return self.uses >= SATURATING_USES
         return self.uses >= min(self.matches, SATURATING_USES)
 
 
@@ -140,6 +146,7 @@ class Model:
             action.edges[target] = Edge(action, target)
             source.exits.setdefault(target, []).append(action.edges[target])
             target.entrances[action.edges[target]] = None
+            source.take_stock()
         edge = action.edges[target]
         edge.transitions[transition] += times
         edge.hits += times

@@ -39,6 +39,7 @@ def namers_finer_than(namer: Namer) -> list[Namer]:
 class Name(NamedTuple):
     namer: Namer
     verbs: tuple[Verb, ...]
+    is_ready: bool
     own: Hashable
     context: Hashable  # what its parent or ancestors contribute
 
@@ -96,7 +97,8 @@ class Naming:
             )
         elif Namer.PARENT in namer and widget.parent:
             context = self.name(widget.parent)
-        return Name(namer, widget.traits.verbs, _own(namer, widget), context)
+        traits = widget.traits
+        return Name(namer, traits.verbs, traits.is_ready, _own(namer, widget), context)
 
 
 def _own(namer: Namer, widget: Widget) -> Hashable:

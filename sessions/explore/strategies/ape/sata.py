@@ -49,12 +49,16 @@ class Sata:
         )
 
     def _continue(self, state: State) -> Action | None:
-        if self._path and (taken := self._path.popleft()).target is not state:
-            taken.misses += 1
-            self._path.clear()
-        if self._path and self._path[0] not in self._path[0].target.entrances:  # it was renamed
-            self._path.clear()
-        return self._path[0].action if self._path else None
+        """Also from a state that is not the expected one, but has the same action to take."""
+        if not self._path:
+            return None
+        taken = self._path.popleft()
+        taken.misses += taken.target is not state
+        is_near = state.activity is taken.target.activity and state is not taken.action.state
+        if is_near and self._path and (action := state.actions.get(self._path[0].action.key)):
+            return action
+        self._path.clear()
+        return None
 
     def _return_to(self, before: State | None, state: State) -> Action | None:
         """Having slipped from a seldom seen state to a common one, go back while we know how."""
@@ -75,7 +79,7 @@ class Sata:
         if not (actions := fresh_actions(state, before)):
             return None
         action = self._random.choices(actions, [priority(action) for action in actions])[0]
-        self.why = "Another widget of its kind" if action.uses else "Not yet tried"
+        self.why = "Worth another try" if action.uses else "Not yet tried"
         return action
 
     def _seek_fresh(self, state: State) -> Action | None:

@@ -16,6 +16,7 @@ class Traits(NamedTuple):
     place: int  # among its siblings
     text: tuple[str, str]  # and description
     verbs: tuple[Verb, ...]
+    is_ready: bool  # it is beside inputs, and all are filled in: it may do more than before
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -46,12 +47,14 @@ class Album:
         for choice in scene.choices:
             if choice.node:
                 verbs[choice.node] = (*verbs.get(choice.node, ()), choice.verb)
+        inputs = {node: _is_filled(node) for node in verbs if node.editable or node.checkable}
+        ready = verbs.keys() - inputs if inputs and all(inputs.values()) else set()
         known: dict[Node, Widget] = {}
 
         def widget_for(node: Node) -> Widget:
             if node not in known:
                 siblings = node.parent.children if node.parent else scene.hierarchy.roots
-                traits = _traits(node, siblings.index(node), verbs.get(node, ()))
+                traits = _traits(node, siblings.index(node), verbs.get(node, ()), node in ready)
                 key = traits, widget_for(node.parent) if node.parent else None
                 known[node] = self._widgets.get(key) or self._widgets.setdefault(key, Widget(*key))
             return known[node]
@@ -61,8 +64,12 @@ class Album:
         return self._screens.setdefault(key, Screen(*key)), nodes
 
 
-def _traits(node: Node, place: int, verbs: tuple[Verb, ...]) -> Traits:
+def _traits(node: Node, place: int, verbs: tuple[Verb, ...], is_ready: bool) -> Traits:
     # A row's words are on the labels inside it, and a field's are only what we typed.
     text = "" if node.editable else node.label if "click" in verbs else node.text
     words = text[:TEXT_LENGTH], node.description
-    return Traits((node.class_name, node.resource_id), place, words, verbs)
+    return Traits((node.class_name, node.resource_id), place, words, verbs, is_ready)
+
+
+def _is_filled(node: Node) -> bool:
+    return node.checked if node.checkable else node.text not in ("", node.hint)

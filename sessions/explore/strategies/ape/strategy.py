@@ -1,5 +1,6 @@
 """One step of Ape: learn from the screen, restart if it is time, or else let SATA pick."""
 
+from collections import Counter
 from random import Random
 
 from sessions.explore.rules.model import Verb
@@ -22,6 +23,7 @@ class ApeStrategy:
         self._album = Album()
         self._sata = Sata(self.model, random)
         self._last: tuple[Screen, Widget | None, Verb] | None = None
+        self._uses_by_text: Counter[object] = Counter()
         self._begin_episode()
 
     @property
@@ -75,11 +77,18 @@ class ApeStrategy:
         return None
 
     def _widget_for(self, action: Action, screen: Screen) -> Widget | None:
+        """Of those that it stands for, one whose words have been tried least."""
         if action.name is None:
             return None
-        return self._random.choice(action.state.naming.groups(screen)[action.name])
+        keys = {
+            widget: (screen.activity, action.verb, widget.traits.type, widget.traits.text)
+            for widget in action.state.naming.groups(screen)[action.name]
+        }
+        widget = min(keys, key=lambda w: (self._uses_by_text[keys[w]], self._random.random()))
+        self._uses_by_text[keys[widget]] += 1
+        return widget
 
 
 def _is_new_to_its_activity(action: Action) -> bool:
-    namesakes = (s.actions.get((action.name, action.verb)) for s in action.state.activity.states)
+    namesakes = (s.actions.get(action.key) for s in action.state.activity.states)
     return not any(other and other.uses for other in namesakes)
