@@ -232,6 +232,14 @@ def test_a_path_goes_on_from_an_unexpected_state_that_has_the_same_action():
     assert graph.sata.why == "On the way to untried actions"
 
 
+def test_a_search_that_failed_is_made_again_once_there_is_a_new_way():
+    graph = Graph(**{page: scene(page, button("on")) for page in "abc"})
+    graph.walk("a on b", "b on b")
+    assert graph.pick("a") == graph.action("a", "back")
+    graph.walk("b on c")
+    assert graph.pick("a") == graph.action("a", "on")
+
+
 def test_it_backtracks_to_fresh_actions_and_else_takes_the_least_used():
     graph = Graph(a=scene("A", button("x"), button("y")), b=scene("B", button("z")))
     graph.walk("a x b", "b z b", "b back a", "b back a")
@@ -245,7 +253,7 @@ def test_it_travels_to_a_rarely_visited_activity_with_work_left():
     x, y = button("x"), button("y")
     others = {page: scene(page) for page in "de"}
     graph = Graph(a=scene("A", x), b=scene("B", x, y), c=scene("B", y), **others)
-    graph.walk("a x b", "b x c", "b y b", *["d back a", "e back d", "d back e"] * 9)
+    graph.walk("a x b", "b x c", "b y b", *["d back a"] * 9)
     assert graph.pick("a") == graph.action("a", "x")  # though y is not fresh after b
     assert graph.sata.why == "On the way to a rarely visited activity"
 

@@ -115,6 +115,8 @@ class State:
 class Model:
     def __init__(self) -> None:
         self.activities: dict[str, Activity] = {}
+        # No path from these led to work. Most steps of a long run would search them in vain.
+        self.dead_ends: set[State] = set()
         self._base = Naming()
         self._roots: dict[tuple[str, frozenset[Name]], State] = {}
         self._states: dict[Screen, State] = {}
@@ -128,6 +130,8 @@ class Model:
     def visit(self, screen: Screen) -> None:
         state = self._states.get(screen) or self._place(screen)
         state.match(screen)
+        if state.unsaturated:
+            self.dead_ends.clear()
         state.is_entry |= screen.is_entry
         screen.visits += 1
         state.visits += 1
@@ -148,6 +152,8 @@ class Model:
             target.entrances[action.edges[target]] = None
             source.take_stock()
         edge = action.edges[target]
+        if not (edge.hits and edge.is_strong) and action.name and target is not source:
+            self.dead_ends.clear()
         edge.transitions[transition] += times
         edge.hits += times
         return edge
@@ -158,6 +164,7 @@ class Model:
         screens = [screen for leaf in leaves for screen in leaf.screens]
         edges = [edge for leaf in leaves for edge in self._remove(leaf)]
         state.reset(finer)
+        self.dead_ends.clear()
         for screen in screens:
             self._place(screen)
         for edge in edges:

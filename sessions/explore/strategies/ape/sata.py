@@ -42,8 +42,7 @@ class Sata:
             self._continue(state)
             or self._return_to(before, state)
             or self._draw_fresh(state, before)
-            or self._seek_fresh(state)
-            or self._seek_rare_activity(state)
+            or self._seek(state)
             or self._backtrack(state)
             or self._least_used(state)
         )
@@ -80,6 +79,13 @@ class Sata:
             return None
         action = self._random.choices(actions, [priority(action) for action in actions])[0]
         self.why = "Worth another try" if action.uses else "Not yet tried"
+        return action
+
+    def _seek(self, state: State) -> Action | None:
+        if state in self._model.dead_ends:
+            return None
+        if not (action := self._seek_fresh(state) or self._seek_rare_activity(state)):
+            self._model.dead_ends.add(state)
         return action
 
     def _seek_fresh(self, state: State) -> Action | None:
@@ -157,11 +163,13 @@ def shortest_path(start: State, may_take: Way, is_goal: Way) -> Path:
         for target, edges in state.exits.items():
             if target in arrivals:
                 continue
-            if edge := next((e for e in edges if e.is_strong and may_take(e)), None):
-                arrivals[target] = edge
-                queue.append(target)
-                if is_goal(edge):
-                    return _path_to(target, arrivals)
+            for edge in edges:
+                if may_take(edge) and edge.is_strong:
+                    arrivals[target] = edge
+                    if is_goal(edge):
+                        return _path_to(target, arrivals)
+                    queue.append(target)
+                    break
     return []
 
 
