@@ -140,7 +140,9 @@ def read_prunings(file: RuleFile) -> Rules:
 def read_valid_strings(file: RuleFile) -> Rules:
     """Bare, or as `aapt dump strings` prints them."""
     lines = [line for _, line in file.lines(lossy=True)]
-    labels = (line[mark.end() :] if (mark := _AAPT_PREFIX.match(line)) else line for line in lines)
+    labels = (
+        line[mark.end() :] if (mark := _AAPT_PREFIX.match(line)) else line.strip() for line in lines
+    )
     return Rules(static_texts=tuple(filter(None, labels)))
 
 
@@ -186,7 +188,7 @@ READERS = {
     "max.widget.black": read_black_widgets,
     "max.tree.pruning": read_prunings,
     "max.strings": lambda file: Rules(texts=file.texts()),
-    "max.fuzzing.strings": lambda file: Rules(awkward_texts=file.texts(comments="#", lossy=True)),
+    "max.fuzzing.strings": lambda file: Rules(awkward_texts=file.texts(awkward=True)),
     "max.valid.strings": read_valid_strings,
     "max.schema": read_links,
     "awl.strings": lambda file: Rules(allowed_activities=_activities(file)),

@@ -38,6 +38,8 @@ class RuleFile:
         self._text = read_text(path, limit=MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
         if self._text.count("\n") > MAX_LINES:
             raise BadInputError(f"{label} is past the limit of {MAX_LINES:,} lines.")
+        if not self._text.strip():
+            self.note(label, "It is empty.")
 
     def note(self, origin: str, remark: str) -> None:
         self.notices.append(f"{origin}: {remark}")
@@ -54,13 +56,13 @@ class RuleFile:
             self.note(self.label, f"Lines that are not UTF-8 text are left out: {len(unreadable)}.")
         return ((f"{self.label}, line {n}", line) for n, line in lines if n not in unreadable)
 
-    def texts(self, *, comments: str = "", lossy: bool = False) -> tuple[str, ...]:
-        """Lines to be typed, just as they are."""
+    def texts(self, *, awkward: bool = False) -> tuple[str, ...]:
+        """Lines to be typed. Awkward ones keep their spaces, and come in lists with comments."""
         texts = []
-        for origin, line in self.lines(comments=comments, lossy=lossy):
+        for origin, line in self.lines(comments="#" if awkward else "", lossy=awkward):
             if len(line) > MAX_TEXT:
                 raise BadInputError(f"{origin}: It is past the limit of {MAX_TEXT:,} characters.")
-            texts.append(line)
+            texts.append(line if awkward else line.strip())
         return tuple(texts)
 
     def entries(self, shape: type[Entry]) -> Iterator[tuple[str, Entry]]:

@@ -309,7 +309,8 @@ def test_one_seed_gives_one_sequence_in_any_process():
         "from random import Random\n"
         "from sessions.explore.strategies.ape import ApeStrategy\n"
         "from tests.support.in_process import explore\n"
-        "print(explore('sim:size=412x892,dpi=160,generated=1', ApeStrategy(Random(1)), 1, 300).actions)"
+        "device = 'sim:size=412x892,dpi=160,generated=1'\n"
+        "print(explore(device, ApeStrategy(Random(1)), 1, 300).actions)"
     )
     first, second = (
         subprocess.check_output(

@@ -121,20 +121,26 @@ def test_pruning_overwrites_only_the_attributes_given(read):
 def test_line_lists(read):
     contents = {
         "max.strings": "#1 \n\nb\u2028c\n",
-        "max.fuzzing.strings": b"# Numbers\n-0\n\xff\nNaN",
+        "max.fuzzing.strings": b"# Numbers\n-0 \n\xff\nNaN",
         "max.valid.strings": "String #12: Save: now\nString #13: \nOpen",
         "max.schema.strings": "# Links\n notes://timer \n",
         "awl.strings": f"# Ours\n{MAIN} \norg.demo/org.demo.Main$Inner",
         "abl.strings": "org.demo/.Pay",
     }
     assert read(contents).rules == Rules(
-        texts=("#1 ", "b\u2028c"),
-        awkward_texts=("-0", "NaN"),
+        texts=("#1", "b\u2028c"),
+        awkward_texts=("-0 ", "NaN"),
         static_texts=("Save: now", "Open"),
         links=("notes://timer",),
         allowed_activities=(MAIN, f"{MAIN}$Inner"),
         blocked_activities=("org.demo.Pay",),
     )
+
+
+def test_an_empty_file_is_noticed(read):
+    found = read({"awl.strings": "", "max.widget.black": "\n"})
+    assert found.rules == Rules()
+    assert found.notices == ["awl.strings: It is empty.", "max.widget.black: It is empty."]
 
 
 def test_max_config(read):
@@ -159,7 +165,8 @@ def test_max_config(read):
     assert found.notices == [
         "“max.mapping” is not a file that is read.",
         "max.config: Not acted on: max.takeScreenShot.",
-        "max.strings: It is not used, because max.config sets max.randomPickFromStringList to false.",
+        "max.strings: It is not used, because max.config sets "
+        "max.randomPickFromStringList to false.",
     ]
 
 
@@ -268,8 +275,32 @@ def test_good_xpath_is_accepted(xpath):
     assert checked_xpath(xpath) == xpath
 
 
-PIECES = "//* /node [ ] ( ) @text = 'Ann' \" contains( f( $v , | 1 a:b .. text='x' index=0".split()
-xpaths = st.lists(st.sampled_from([*PIECES, " and ", " or "]), max_size=6).map("".join)
+PIECES = [
+    *("//*", "/node", "..", "|", "[", "]", "(", ")", ",", "=", '"', " and ", " or "),
+    *("@text", "'Ann'", "1", "contains(", "f(", "$v", "a:b", "text='x'", "index=0"),
+]
+    "//*",
+    "/node",
+    "[",
+    "]",
+    "(",
+    ")",
+    "@text",
+    "=",
+    "'Ann'",
+    '"',
+    "contains(",
+    "f(",
+    "$v",
+    ",",
+    "|",
+    "1",
+    "a:b",
+    "..",
+    "text='x'",
+    "index=0",
+]
+xpaths = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
 selectors = xpaths | xpaths.map("//*[@text='Ann' and {}]".format)
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=9)
 keys = st.sampled_from(["activity", "bounds", "text", "throttle", "prob", "times", "actions"])

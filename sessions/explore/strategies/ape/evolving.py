@@ -18,7 +18,7 @@ from sessions.explore.strategies.ape.naming import (
 )
 from sessions.explore.strategies.ape.screens import Screen, Widget
 
-MAX_MATCHES = 3  # Ape's α
+MAX_MATCHES = 3  # widgets that one action may stand for: Ape's alpha
 MAX_NAMES = 20  # in a state, after an action refinement
 MAX_STATES = 10  # in an activity; past that it is refined no more
 MAX_TARGETS = 3  # of an action, before we stop trying to explain them

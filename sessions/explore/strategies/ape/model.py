@@ -92,7 +92,7 @@ class State:
         return not self.unsaturated and self.actions[BACK_KEY].is_saturated
 
     def action(self, widget: Widget | None, verb: Verb) -> Action:
-        return self.actions[widget and self.naming.name(widget), verb]
+        return self.actions[self.naming.name(widget) if widget else None, verb]
 
     def leaves(self) -> Iterator["State"]:
         if not self.finer:
