@@ -279,27 +279,6 @@ PIECES = [
     *("//*", "/node", "..", "|", "[", "]", "(", ")", ",", "=", '"', " and ", " or "),
     *("@text", "'Ann'", "1", "contains(", "f(", "$v", "a:b", "text='x'", "index=0"),
 ]
-    "//*",
-    "/node",
-    "[",
-    "]",
-    "(",
-    ")",
-    "@text",
-    "=",
-    "'Ann'",
-    '"',
-    "contains(",
-    "f(",
-    "$v",
-    ",",
-    "|",
-    "1",
-    "a:b",
-    "..",
-    "text='x'",
-    "index=0",
-]
 xpaths = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
 selectors = xpaths | xpaths.map("//*[@text='Ann' and {}]".format)
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=9)
