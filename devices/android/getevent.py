@@ -80,6 +80,7 @@ class Contact(NamedTuple):
 
 class KeyPress(NamedTuple):
     key: str
+    at: float | None = None
 
 
 def parse_panels(listing: str) -> list[TouchPanel]:
@@ -96,7 +97,8 @@ def parse_panels(listing: str) -> list[TouchPanel]:
 
 
 class EventReader:
-    def __init__(self) -> None:
+    def __init__(self, *, every_key: bool = False) -> None:
+        self._every_key = every_key  # also those that we cannot name as Android does
         self._panels: defaultdict[str | None, _Fingers] = defaultdict(_Fingers)
 
     def feed(self, line: str) -> Iterator[Contact | KeyPress]:
@@ -106,13 +108,20 @@ class EventReader:
         label = _LABELS.get((event["type"], event["code"]), event["code"])
         value = _WORDS[word] if word in _WORDS else int(word, 16)
         fingers = self._panels[event["path"]]
+        at = float(event["at"]) if event["at"] else None
         if label in _KEYS and value == 1:
-            yield KeyPress(_KEYS[label])
+            yield KeyPress(_KEYS[label], at)
+        elif self._every_key and value == 1 and _is_key(event["type"], label):
+            yield KeyPress(label.removeprefix("KEY_") if "_" in label else f"SCAN_{label}", at)
         elif label == "SYN_REPORT":
-            at = float(event["at"]) if event["at"] else None
             yield from (Contact(event["path"], at, *change) for change in fingers.report())
         else:
             fingers.note(label, value)
+
+
+def _is_key(kind: str, label: str) -> bool:
+    """Codes from 0x100 up are mostly buttons, such as the one that says a finger is down."""
+    return label.startswith("KEY_") or (kind == "0001" and label.startswith("00"))
 
 
 @dataclass

@@ -7,12 +7,26 @@ from sessions.interchange.importing import import_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, metavar="PATH", help="a bundle from `tapdeck export`")
+    parser.add_argument(
+        "path",
+        type=Path,
+        metavar="PATH",
+        help="a bundle, or a run of Ape, DroidBot, Fastbot, Kea2, Monkey or getevent",
+    )
+    parser.add_argument(
+        "--app", default="", metavar="PACKAGE", help="the app, if the files do not name it"
+    )
+    parser.add_argument(
+        "--size",
+        default="",
+        metavar="WxH",
+        help="the screen's pixels, if the files do not give them",
+    )
     add_json_option(parser)
 
 
 def run(options: argparse.Namespace) -> Exit:
-    imported = import_path(options.path, actor())
+    imported = import_path(options.path, actor(), package=options.app, size=options.size)
     if options.json:
         print_json(
             {
@@ -29,5 +43,5 @@ def run(options: argparse.Namespace) -> Exit:
     for notice in imported.notices:
         progress(notice)
     if imported.secrets:
-        progress(f"Bundles hold no secrets. To replay it, set {', '.join(imported.secrets)}.")
+        progress(f"The files hold no secrets. To replay it, set {', '.join(imported.secrets)}.")
     return Exit.FINE

@@ -1,18 +1,69 @@
 """Brings in whatever a path holds."""
 
+import re
+import tempfile
 from pathlib import Path
+from zipfile import ZipFile
 
+from devices.android.apk import PACKAGE_NAME
 from devices.errors import BadInputError
+from sessions.interchange.bundle import layout
 from sessions.interchange.bundle.merging import import_bundle
+from sessions.interchange.bundle.reading import ZIP_ERRORS
+from sessions.interchange.foreign import opening, recognising
+from sessions.interchange.foreign.pictures import MIN_SIDE
+from sessions.interchange.foreign.surveying import MAX_SIDE
+from sessions.interchange.foreign.writing import import_run
 from sessions.interchange.results import Imported
 
 
-def import_path(path: Path, actor: str) -> Imported:
-    if path.is_dir():
-        raise BadInputError(f"{path} is a folder. Give the bundle's zip file.")
+def import_path(
+    path: Path, actor: str, *, package: str = "", size: str = "", alone: bool = False
+) -> Imported:
+    """Unless a file is `alone`, those beside it are read too if they belong to its run."""
+    if package and not PACKAGE_NAME.fullmatch(package):
+        raise BadInputError(f"“{package}” is not the name of a package, such as org.example.notes.")
+    pixels = _pixels(size) if size else None
     try:
-        file = path.open("rb")
+        with tempfile.TemporaryDirectory(prefix="tapdeck-") as scratch:
+            if path.is_dir():
+                run = recognising.in_folder(opening.whole(path))
+            elif path.exists() and not path.is_file():
+                raise BadInputError(f"{path} is not a file or a folder. Save it as a file first.")
+            elif not _is_zip(path):
+                run = recognising.in_file(path, alone=alone)
+            elif not _is_bundle(path):
+                run = recognising.in_folder(opening.unzipped(path, Path(scratch)))
+            elif package or size:
+                raise BadInputError("A bundle names its own app and screen, so give neither.")
+            else:
+                with path.open("rb") as file:
+                    return import_bundle(file, actor)
+            return import_run(run, actor, package, pixels)
     except OSError as error:
-        raise BadInputError(f"Cannot read {path}: {error.strerror}.") from error
-    with file:
-        return import_bundle(file, actor)
+        raise BadInputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+
+
+def _pixels(size: str) -> tuple[int, int]:
+    sides = re.fullmatch(r" *(\d{1,5}) *[xX×] *(\d{1,5}) *", size)
+    if not sides or not all(MIN_SIDE <= int(side) <= MAX_SIDE for side in sides.groups()):
+        raise BadInputError(
+            f"“{size}” is not a size, such as 1080x2400, with sides of {MIN_SIDE} to {MAX_SIDE}."
+        )
+    return int(sides[1]), int(sides[2])
+
+
+def _is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def _is_bundle(path: Path) -> bool:
+    """Or a damaged one, or one in a further zip file: its reader says what is wrong with those."""
+    try:
+        with ZipFile(path) as archive:
+            names = archive.namelist()
+    except ZIP_ERRORS:
+        return True
+    sign = re.compile(rf"(^|[/\\])({re.escape(layout.MANIFEST)}|streams[/\\].*)$|\.tapdeck\.zip$")
+    return any(map(sign.search, names))

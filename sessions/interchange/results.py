@@ -42,4 +42,7 @@ class Imported:
             return f"{name} is already here, with everything in this bundle."
         if not self.new_sessions:
             return f"Added what was new to {name}."
+        if (tool := self.recording.imported_from) and count == 1:
+            steps = self.recording.step_count
+            return f"Imported {name} from {tool}: {steps:,} step{pluralize(steps)}."
         return f"Imported {name}: {count} new session{pluralize(count)}."

@@ -3,10 +3,11 @@
 from itertools import chain
 
 from devices.android.geometry import Point, Rect
+from devices.android.hierarchy import Node
 from devices.control.interfaces import Pointer, Snapshot, Window
-from sessions.log import screens
+from sessions.log import imported, screens
 from sessions.log.actions import SWEEPS, Target, Touch
-from sessions.log.events import Decision, Verdict
+from sessions.log.events import Decision, Observation, Verdict
 from sessions.log.steps import StepRecord
 from sessions.loop.moves import pointers_in
 from sessions.recording.targeting import widget_under
@@ -16,22 +17,24 @@ from sessions.replay.quarry import AbandonedError, Quarry
 from sessions.replay.seeking import GRACE_SECONDS, Seeker
 
 BLIND_CONFIDENCE = 0.3
+NAMESAKE_CONFIDENCE = 0.7
+NOTHING_ALIKE = "Nothing here looks like the spot that was touched."
 
 
 def aimed(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointer]:
     assert recorded.before
     was, now = recorded.before.window, seeker.snapshot.window
-    source, onto, place = _areas(touch.start, was, now)
     pointers = pointers_in(recorded.inputs)
+    if recorded.before.hierarchy_problem in (imported.NO_WIDGETS, imported.NO_SIZE):
+        return _imported(seeker, touch, recorded)
+    source, onto, place = _areas(touch.start, was, now)
     beside_a_window = recorded.before.hierarchy is not None and touch.target is None
     on_content = source == was.geometry.bounds and not beside_a_window
-    if on_content and touch.gesture not in SWEEPS:
+    if on_content and touch.gesture not in SWEEPS and recorded.before.picture != "none":
         if point := _by_picture(seeker, touch, recorded):
             return retracing.shifted(pointers, point, was.geometry, now.geometry)
         if was.geometry != now.geometry:
-            raise AbandonedError(
-                Verdict.DIVERGED, "Nothing here looks like the spot that was touched."
-            )
+            raise AbandonedError(Verdict.DIVERGED, NOTHING_ALIKE)
     if touch.hasty and source != onto:
         reason = "The recorded touch came before its screen was captured, so its widget is unknown."
         raise AbandonedError(Verdict.DIVERGED, reason)
@@ -46,9 +49,14 @@ def aimed(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointer]:
     return pointers
 
 
+def frame_of(screen: Observation, now: Window) -> Rect:
+    """What to scale from. A tool that gave no size meant the same pixels on any screen."""
+    return (now if screen.hierarchy_problem == imported.NO_SIZE else screen.window).geometry.bounds
+
+
 def is_on_a_picture(quarry: Quarry, touch: Touch) -> bool:
     """A blank spot on a canvas looks like any other, so there the canvas itself is sought."""
-    if not is_surface(quarry.node, quarry.hierarchy):
+    if quarry.screen.picture == "none" or not is_surface(quarry.node, quarry.hierarchy):
         return False
     picture = screens.image_of(quarry.screen)
     return not locate_picture(picture, touch.start, picture, 1).featureless
@@ -58,6 +66,34 @@ def is_in_empty_web_view(quarry: Quarry, snapshot: Snapshot) -> bool:
     nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
     was_inside = any("WebView" in node.class_name for node in quarry.node.ancestors())
     return was_inside and any("WebView" in n.class_name and not n.children for n in nodes)
+
+
+def _imported(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointer]:
+    """By the widget's id, by its looks, or else by its place, which is all that most tools give."""
+    assert recorded.before
+    pointers, screen = pointers_in(recorded.inputs), seeker.snapshot.window.geometry.bounds
+    frame = frame_of(recorded.before, seeker.snapshot.window)
+    if touch.target and (node := _namesake(touch.target, seeker.snapshot)):
+        seeker.decide(Decision(node.bounds, NAMESAKE_CONFIDENCE, "The only widget with its id."))
+        return retracing.scaled(pointers, touch.target.bounds, node.bounds, screen)
+    if recorded.before.picture == "own" and touch.gesture not in SWEEPS:
+        was, now = recorded.before.window.geometry, seeker.snapshot.window.geometry
+        if point := _by_picture(seeker, touch, recorded):
+            return retracing.shifted(pointers, point, was, now)
+        if frame != screen:
+            raise AbandonedError(Verdict.DIVERGED, NOTHING_ALIKE)
+    if not frame.contains(touch.start):
+        reason = "The touch lies beyond this screen. Import the files again with their --size."
+        raise AbandonedError(Verdict.DIVERGED, reason)
+    reason = "The imported files name no widget here, so the touch keeps its place on the screen."
+    seeker.decide(Decision(None, BLIND_CONFIDENCE, reason))
+    return retracing.scaled(pointers, frame, screen, screen)
+
+
+def _namesake(target: Target, snapshot: Snapshot) -> Node | None:
+    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy and target.resource_id else []
+    alike = [node for node in nodes if node.resource_id == target.resource_id]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _by_picture(seeker: Seeker, touch: Touch, recorded: StepRecord) -> Point | None:

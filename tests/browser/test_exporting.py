@@ -21,7 +21,7 @@ def test_a_session_is_downloaded_read_offline_and_uploaded_elsewhere(page, demo,
         page.goto(server.link)
         page.get_by_role("link", name="Import").click()
         for name, answer in (("crash.html", "not a bundle"), ("crash.zip", "5 new sessions")):
-            page.get_by_label("Bundle").set_input_files(tmp_path / name)
+            page.get_by_label("File").set_input_files(tmp_path / name)
             page.get_by_role("button", name="Import", exact=True).click()
             expect(page.get_by_role("alert").first).to_contain_text(answer)
         page.goto("about:blank")

@@ -33,9 +33,7 @@ class Bundle:
         except ZIP_ERRORS as error:
             raise RefusedError("the file is not a bundle, or has been cut short.") from error
         entries = self._archive.infolist()
-        _check_sizes(entries, size)
-        for entry in entries:
-            _check_entry(entry)
+        check_entries(entries, size)
         self._entries = _by_path(entries)
         self.manifest = self._read_manifest()
 
@@ -129,6 +127,12 @@ class Bundle:
             raise RefusedError(f"{path} is damaged: {error}.") from error
 
 
+def check_entries(entries: list[ZipInfo], packed: int) -> None:
+    _check_sizes(entries, packed)
+    for entry in entries:
+        _check_entry(entry)
+
+
 def _check_sizes(entries: list[ZipInfo], packed: int) -> None:
     unpacked = sum(entry.file_size for entry in entries)
     if len(entries) > layout.MAX_FILES:
@@ -142,7 +146,7 @@ def _check_sizes(entries: list[ZipInfo], packed: int) -> None:
 def _check_entry(entry: ZipInfo) -> None:
     path, name = PureWindowsPath(entry.filename), ascii(entry.filename[:100])  # it knows / and \
     if path.anchor or ".." in path.parts or stat.S_ISLNK(entry.external_attr >> 16):
-        raise RefusedError(f"the path {name} leads outside the bundle.")
+        raise RefusedError(f"the path {name} leads outside the zip file.")
     if entry.flag_bits & 1:
         raise RefusedError("it is encrypted.")
     if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # the others unpack without a bound

@@ -37,10 +37,10 @@ def check(event: events.Event) -> None:
     for digest in digests_in(event):
         _like(r"[0-9a-f]{64}", digest, "the hash of a file")
     for part in parts_of(event):
-        _check_part(part)
+        check_part(part)
 
 
-def _check_part(part: Struct) -> None:
+def check_part(part: Struct) -> None:
     match part:
         case events.App() | actions.Launch():
             _like(PACKAGE_NAME, part.package, "the name of a package")

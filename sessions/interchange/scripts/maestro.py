@@ -31,6 +31,7 @@ ORIENTATIONS = "PORTRAIT", "LANDSCAPE_LEFT", "UPSIDE_DOWN", "LANDSCAPE_RIGHT"  #
 MAX_ERASED = 100
 # Left to itself, launchApp grants every permission. Naming none leaves them as they are.
 RESUME: Command = {"launchApp": {"stopApp": False, "permissions": {}}}
+RESTART: Command = {"launchApp": {"stopApp": True, "permissions": {}}}
 
 
 def export(session: Session) -> Export:
@@ -59,10 +60,13 @@ def _pattern(text: str) -> str:
 
 def _commands(plan: Plan, step: Instruction) -> Iterator[Command]:
     match action := step.action:
-        case actions.Launch() if step is plan.instructions[0]:
+        case actions.Launch() if step is plan.opening or action.after == "clearing":
             yield {"launchApp": {"clearState": True, "permissions": {"all": "unset"}}}
         case actions.Launch():
-            yield RESUME
+            yield RESTART if action.after else RESUME
+        case actions.Wait():  # Maestro has no sleep, but may wait in vain
+            absent = {"visible": "Tapdeck waits here", "timeout": action.ms, "optional": True}
+            yield {"extendedWaitUntil": absent}
         case actions.Touch(gesture="tap" | "double_tap" | "long_press"):
             plan.note_fragility(step)
             if step.selectors:

@@ -11,7 +11,7 @@ from devices.control.interfaces import Pointer
 from sessions.interchange.recordings import variable_of
 from sessions.interchange.results import Export
 from sessions.interchange.scripts.plan import Instruction, Plan, comment
-from sessions.log import actions, conditions
+from sessions.log import actions, conditions, imported
 from sessions.loop import moves
 from sessions.models import Session
 
@@ -34,14 +34,19 @@ class _InexpressibleError(Exception):
 
 def export(session: Session) -> Export:
     plan = Plan(session)
-    plan.omit(f"Touches go by pixels, so they fit only this screen: {plan.recording.profile}.")
+    first = plan.instructions[0].geometry
+    screen = plan.recording.profile or f"{first.width}×{first.height} · {first.density} dpi"
+    if _is_measured(plan.recording):
+        plan.omit(f"Touches go by pixels, so they fit only this screen: {screen}.")
+    else:
+        plan.omit("Touches go by pixels, so they fit only the screen that they were made on.")
     for path in plan.app.external_paths:
         plan.omit(f"{path} is not removed first.")
     body = []
     for step, following in zip(plan.instructions, [*plan.instructions[1:], None], strict=True):
         body.append(_unbracketed(comment(step.title)))
         try:
-            body += [*_events(plan, step), f"UserWait({_wait_after(step, following)})"]
+            body += [*_events(plan, step), *_pause(step, following)]
         except _InexpressibleError as error:
             plan.omit(f"Left out, as {error}: {step.action}.", step)
         else:
@@ -69,9 +74,13 @@ def typed(text: str) -> Iterator[str]:
 def _events(plan: Plan, step: Instruction) -> Iterator[str]:
     match action := step.action:
         case actions.Launch():
-            if step is plan.instructions[0]:
+            if step is plan.opening or action.after == "clearing":
                 yield _run("pm", "clear", action.package)
-            yield _launch(action.package, action.activity)
+            elif action.after:
+                yield _run("am", "force-stop", action.package)
+            yield _launch(action.package, action.activity or plan.app.activity)
+        case actions.Wait():
+            yield f"UserWait({action.ms})"
         case actions.Touch() if action.gesture in actions.MULTI_FINGER:
             starts, ends = moves.finger_ends(step.pointers)
             if len(starts) != 2 or action.gesture == "multi_touch":
@@ -148,6 +157,18 @@ def _run(*words: str) -> str:
 
 def _press(key: str) -> str:
     return f"DispatchPress(KEYCODE_{key})"
+
+
+def _is_measured(recording: Session) -> bool:
+    screen = recording.steps.all()[0].record.after
+    return not (screen and screen.hierarchy_problem == imported.NO_SIZE)
+
+
+def _pause(step: Instruction, following: Instruction | None) -> list[str]:
+    """None is added to one that the session has itself."""
+    if any(one and isinstance(one.action, actions.Wait) for one in (step, following)):
+        return []
+    return [f"UserWait({_wait_after(step, following)})"]
 
 
 def _wait_after(step: Instruction, following: Instruction | None) -> int:

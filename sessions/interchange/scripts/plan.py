@@ -20,6 +20,8 @@ from sessions.log.actions import (
     Target,
     Touch,
     TypeText,
+    Unplayable,
+    Wait,
 )
 from sessions.log.events import ActionPerformed, Observation, RevealTried
 from sessions.loop.moves import pointers_in
@@ -64,17 +66,21 @@ class Plan:
     def __init__(self, session: Session) -> None:
         self.recording = recording_of(session)
         self.app = self.recording.app
-        self.instructions = list(_instructions(self.recording))
+        steps = list(_instructions(self.recording))
+        self.instructions = [step for step in steps if not isinstance(step.action, Unplayable)]
+        # A script begins by wiping the app's data, as a replay does.
+        self.opening = next((s for s in self.instructions if not isinstance(s.action, Wait)), None)
         self.secrets = variables_in(instruction.action for instruction in self.instructions)
-        self.omissions: list[Omission] = []
+        self._omissions: dict[Omission, None] = {}
         if not self.instructions:
             raise BadInputError(f"“{self.recording.name}” has no steps to export.")
         self.omit("Screens are not compared with the recorded ones.")
+        for step in steps:
+            if isinstance(step.action, Unplayable):
+                self.omit(f"Left out, as it can only be shown: {step.action}.", step)
 
     def omit(self, reason: str, instruction: Instruction | None = None) -> None:
-        omission = Omission(reason, instruction.step if instruction else None)
-        if omission not in self.omissions:
-            self.omissions.append(omission)
+        self._omissions.setdefault(Omission(reason, instruction.step if instruction else None))
 
     def note_fragility(self, instruction: Instruction) -> None:
         """For a script that aims at widgets."""
@@ -86,12 +92,12 @@ class Plan:
     def heading(self, *usage: str) -> list[str]:
         """The comment that opens a script."""
         lines = [f"“{self.recording.name}”, recorded with Tapdeck.", "", *usage, ""]
-        lines += ["Not expressed:", *(f"- {omission}" for omission in self.omissions)]
+        lines += ["Not expressed:", *(f"- {omission}" for omission in self._omissions)]
         return [comment(line) for line in lines]
 
     def export(self, lines: list[str]) -> Export:
         text = "".join(f"{line}\n" for line in lines)
-        return Export(self.recording, [text.encode()], self.omissions, self.secrets)
+        return Export(self.recording, [text.encode()], list(self._omissions), self.secrets)
 
 
 def comment(text: str) -> str:
@@ -169,7 +175,7 @@ def _as_amended(action: Action, changes: Amended) -> Action:
     if isinstance(action, Expect) and changes.text is not None:
         return Expect(action.target, changes.text)
     if isinstance(action, Launch) and action.activity and action.activity.startswith("."):
-        return Launch(action.package, action.package + action.activity)
+        return Launch(action.package, action.package + action.activity, action.after)
     return action
 
 

@@ -40,7 +40,9 @@ def export(session: Session) -> Export:
 def _statements(plan: Plan, step: Instruction) -> Iterator[str]:
     match action := step.action:
         case actions.Launch():
-            yield _call("launch")
+            yield _call("launch", after=action.after)
+        case actions.Wait():
+            yield _call("wait", action.ms / 1000)
         case actions.Touch(gesture="tap" | "double_tap" | "long_press"):
             plan.note_fragility(step)
             at = step.spot if step.selectors else step.on_screen(action.start)
@@ -69,8 +71,8 @@ def _statements(plan: Plan, step: Instruction) -> Iterator[str]:
             )
         case actions.Expect():
             plan.omit(f"Left out, as its widget has no id or words: {action}.", step)
-        case actions.Wait() | actions.Unplayable():
-            plan.omit(f"Left out: {action}.", step)
+        case actions.Unplayable():
+            pass  # the plan has left it out
         case _:
             yield from _conditions(plan, step, action)
 

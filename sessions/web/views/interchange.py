@@ -1,5 +1,7 @@
+import tempfile
 from collections.abc import AsyncIterator, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
@@ -13,14 +15,28 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from devices.errors import BadInputError, TapdeckError
-from sessions.interchange.bundle.merging import import_bundle
 from sessions.interchange.formats import FORMATS
+from sessions.interchange.importing import import_path
+from sessions.interchange.results import Imported
 from sessions.models import Session
 from sessions.web.access import testers_only
 
 
 class ImportForm(forms.Form):
-    bundle = forms.FileField(widget=forms.FileInput({"accept": ".zip"}))
+    file = forms.FileField()
+    app = forms.CharField(
+        required=False, widget=forms.TextInput({"placeholder": "org.example.notes"})
+    )
+    size = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "1080x2400"}))
+
+    def save(self, actor: str) -> Imported:
+        upload, app, size = (self.cleaned_data[name] for name in ("file", "app", "size"))
+        with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
+            # Django has taken any folders out of the name, which may still be too long in bytes.
+            path = Path(folder, upload.name[-60:].replace("\0", ""))
+            with path.open("wb") as file:
+                file.writelines(upload.chunks())
+            return import_path(path, actor, package=app, size=size, alone=True)
 
 
 @require_safe
@@ -50,9 +66,9 @@ def import_(request: HttpRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():
         try:
-            imported = import_bundle(form.cleaned_data["bundle"].file, request.user.get_username())
+            imported = form.save(request.user.get_username())
         except BadInputError as error:
-            form.add_error("bundle", str(error))
+            form.add_error(None, str(error))
         else:
             messages.success(request, imported.summary)
             for notice in imported.notices:

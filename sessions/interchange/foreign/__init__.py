@@ -1,0 +1,1 @@
+"""Brings in the runs, scripts and traces of other tools."""

@@ -1,0 +1,140 @@
+"""Turns a reader's account into the events of a session, storing their files on the way."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+import msgspec
+
+from devices.android import scrcpy
+from devices.android.crashes import Crash
+from devices.android.geometry import Rect
+from devices.control.interfaces import Pointer
+from devices.errors import BadInputError
+from sessions.crashes import mappings
+from sessions.interchange.bundle import values
+from sessions.interchange.foreign.account import Item, Sight, Step, Stop, shown
+from sessions.interchange.foreign.pictures import Album
+from sessions.interchange.foreign.surveying import Survey
+from sessions.log import actions, events
+from sessions.log.actions import Action, Input, Launch
+from sessions.log.explore_events import ChoiceExplained
+from sessions.recording.messages import MAX_TEXT
+
+MAX_GAP_MS = 3_600_000
+MAX_NAME = 1000
+ADDED_LAUNCH = "Added on importing, so that a replay begins in the app."
+STOPPED_LATER = "A replay does this at the next launch."
+
+
+class Narrator:
+    def __init__(self, survey: Survey, album: Album) -> None:
+        self.unplayable = 0
+        self.secrets: dict[str, str] = {}  # by name
+        self._survey = survey
+        self._album = album
+        self._names: dict[str, str] = {}  # of each secret
+        self._index = self._ms = self._rotation = 0
+        self._at: int | None = None
+        self._owed: Literal["stopping", "clearing"] | None = None
+        self._seen: tuple[Sight, events.Observation] | None = None
+
+    def tell(self, items: Iterable[Item]) -> Iterator[events.Event]:
+        """A step waits for the next one, which may be the first to show what came of it."""
+        step = Step(Launch(""), why=ADDED_LAUNCH) if self._survey.needs_launch else None
+        crashes: list[Crash] = []
+        for item in items:
+            if isinstance(item, Crash):
+                crashes.append(item)
+            elif isinstance(item, Step):
+                if step:
+                    yield from self._step(step, item.before, crashes)
+                    crashes = []
+                step = item
+        if step:
+            yield from self._step(step, None, crashes)
+
+    def _step(
+        self, step: Step, next_sight: Sight | None, crashes: list[Crash]
+    ) -> Iterator[events.Event]:
+        index = self._index = self._index + 1
+        before = self._observed(step.before or (self._seen[0] if self._seen else Sight()))
+        geometry, action = before.window.geometry, self._playable(step)
+        self.unplayable += isinstance(action, actions.Unplayable) and not isinstance(
+            step.action, Stop
+        )
+        if step.at is not None:
+            self._ms += 0 if self._at is None else min(max(step.at - self._at, 0), MAX_GAP_MS)
+            self._at = step.at
+        is_opening = index == 1 and isinstance(action, Launch)
+        aimed = _kept_on(geometry.bounds, action)
+        yield events.ActionPerformed(index, aimed, None if is_opening else before, self._ms)
+        if why := STOPPED_LATER if isinstance(step.action, Stop) else step.why:
+            yield ChoiceExplained(index, why)
+        for item in () if isinstance(action, actions.Unplayable) else step.inputs:
+            yield events.InputSent(index, _input_on(geometry.bounds, item), geometry)
+        if isinstance(action, actions.Rotate):
+            self._rotation, self._seen = action.rotation, None
+        unseen = Sight(activity=step.before.activity if step.before else "")
+        yield events.ScreenObserved(index, self._observed(step.after or next_sight or unseen))
+        yield from (mappings.detected(index, crash, None) for crash in crashes)
+
+    def _observed(self, sight: Sight) -> events.Observation:
+        if self._seen is None or self._seen[0] != sight:
+            self._seen = sight, self._album.observation(sight, self._survey.package, self._rotation)
+        return self._seen[1]
+
+    def _playable(self, step: Step) -> Action:
+        """Nothing that it returns can act on another app."""
+        action, package = step.action, self._survey.package
+        is_ours = step.package in ("", package, self._survey.alias)
+        if isinstance(action, Stop):
+            if is_ours and self._owed != "clearing":
+                self._owed = "clearing" if action.clears else "stopping"
+            return shown(f"{'Clear' if action.clears else 'Stop'} {step.package or package}")
+        if not is_ours:
+            return shown(f"{action}, in another app")
+        match action:
+            case Launch():
+                owed, self._owed = self._owed, None
+                after = "clearing" if owed == "clearing" else action.after or owed
+                action = Launch(
+                    package, action.activity or self._survey.facts.activity or None, after
+                )
+            case actions.PressKey() if action.key not in scrcpy.KEYCODES:
+                return shown(str(action))
+            case actions.TypeText() if step.secret_value:
+                return actions.TypeText(secret=self._name_of(step.secret_value))
+            case actions.TypeText() if len(action.text) > MAX_TEXT:
+                return shown(f"Type {len(action.text):,} characters")
+        try:
+            values.check_part(action)
+        except BadInputError:
+            return shown(str(action))
+        return action
+
+    def _name_of(self, secret: str) -> str:
+        count = len(self._names)
+        name = self._names.setdefault(secret, f"password_{count + 1}" if count else "password")
+        self.secrets[name] = secret
+        return name
+
+
+def _kept_on(screen: Rect, action: Action) -> Action:
+    if not isinstance(action, actions.Touch):
+        return action
+    if target := action.target:
+        is_sound = max(len(target.class_name), len(target.resource_id)) <= MAX_NAME
+        target = (
+            msgspec.structs.replace(target, label=target.label[:MAX_NAME]) if is_sound else None
+        )
+        if target and not target.class_name:  # only its place is known
+            target = None
+    return actions.Touch(
+        action.gesture, screen.clamp(action.start), screen.clamp(action.end), target
+    )
+
+
+def _input_on(screen: Rect, item: Input) -> Input:
+    if not isinstance(item, Pointer):
+        return item
+    return Pointer(item.phase, *screen.clamp(item.point), item.ms, item.finger)

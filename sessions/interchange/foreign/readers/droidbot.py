@@ -1,0 +1,192 @@
+"""A folder of DroidBot's or Kea 1's: its events, or without them its graph."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from msgspec import Struct
+
+from devices.android import permissions
+from devices.android.geometry import Geometry, Point, Rect
+from devices.android.hierarchy import Hierarchy, parse_hierarchy
+from devices.errors import BadInputError
+from sessions.interchange.foreign.account import (
+    ONLY_A_GRAPH,
+    Facts,
+    Item,
+    Notice,
+    Sight,
+    Step,
+    Stop,
+    shown,
+    unreadable,
+)
+from sessions.interchange.foreign.folder import Folder
+from sessions.interchange.foreign.readers import acts, shell
+from sessions.interchange.foreign.readers.droidbot_files import Event, Graph, Record, State
+from sessions.interchange.foreign.readers.droidbot_views import View, as_xml
+from sessions.interchange.foreign.readers.records import decoded, local_ms
+from sessions.log.actions import AnswerPrompt, PressKey, Rotate, Target, TypeText
+from sessions.replay.locating import touched_widget
+
+GRAPH = "utg.js"
+SCROLL_MS = 500
+SCROLL_REACH = 2 / 5  # of the view, to each side of its centre
+FINGER_WAYS = {"UP": (0, 1), "DOWN": (0, -1), "LEFT": (1, 0), "RIGHT": (-1, 0)}
+
+
+class _Identity(Struct):
+    state_str: str
+
+
+@dataclass(frozen=True)
+class _Screen:
+    sight: Sight
+    views: list[View] = field(default_factory=list)
+    hierarchy: Hierarchy | None = None
+    size: tuple[int, int] | None = None
+
+    def own(self, view: View) -> View:
+        """A state is saved once, and its views may have lain elsewhere on that visit."""
+        twins = [other for other in self.views if other.view_str == view.view_str]
+        return min(twins, key=lambda t: (t.temp_id != view.temp_id, not t.visible), default=view)
+
+
+def read(folder: Folder, screen: Geometry) -> Iterator[Item]:
+    names, graph = folder.named(r"events/event_.*\.json"), Graph()
+    try:
+        if GRAPH in folder:
+            graph = decoded(
+                re.split(r"var utg ?=", folder.text(GRAPH), maxsplit=1)[-1].strip().rstrip(";"),
+                Graph,
+            )
+    except ValueError as error:
+        if not names:
+            raise BadInputError(f"{GRAPH} is damaged: {error}.") from error
+        yield Notice(f"{GRAPH} is damaged, so only the events were read.")
+    yield Facts(
+        package=graph.app_package or "",
+        activity=graph.app_main_activity or "",
+        api=graph.device_sdk_version or 0,
+        model=graph.device_model_number or "",
+    )
+    run = _Run(folder, graph, screen)
+    yield from run.index()
+    for name in names:
+        try:
+            yield from run.items(decoded(folder.text(name), Record))
+        except ValueError as error:
+            yield from unreadable(name, error)
+    if not names:
+        yield ONLY_A_GRAPH
+        for record in graph.records():
+            yield from run.items(record)
+
+
+class _Run:
+    def __init__(self, folder: Folder, graph: Graph, screen: Geometry) -> None:
+        self._folder = folder
+        self._screen = screen
+        self._nodes = {node.id: node for node in graph.nodes}
+        self._files: dict[str, str] = {}
+        self._state = lru_cache(maxsize=16)(self._read_state)
+
+    def index(self) -> Iterator[Notice]:
+        for name in self._folder.named(r"(all_)?states/state_.*\.json"):
+            try:
+                self._files.setdefault(decoded(self._folder.text(name), _Identity).state_str, name)
+            except ValueError:
+                yield Notice("Some states could not be read, so their screens are blank.")
+
+    def items(self, record: Record) -> Iterator[Item]:
+        was, now = self._state(record.start_state or ""), self._state(record.stop_state or "")
+        yield Facts(size=was.size)
+        stamp = re.sub(r"_(\d\d)(\d\d)(\d\d)$", r" \1:\2:\3", str(record.tag))
+        *first, last = self._steps(record.event, record.event_str, was)
+        for step in first:
+            yield replace(step, at=local_ms(stamp), before=was.sight, after=was.sight)
+        yield replace(last, at=local_ms(stamp), before=was.sight, after=now.sight)
+
+    def _steps(self, event: Event, summary: str, was: _Screen) -> Iterator[Step]:
+        view = was.own(event.view) if event.view else None
+        view = view or next((v for v in was.views if v.view_str == event.view_str != ""), None)
+        point = _place(event.x, event.y, view)
+        start = _place(event.start_x, event.start_y, event.start_view)
+        end = _place(event.end_x, event.end_y, event.end_view)
+        match event.event_type or summary.partition("Event(")[0]:
+            case "touch" | "select" | "unselect" if point:
+                yield _touch(acts.tap(point), point, view, was)
+            case "long_touch" if point:
+                yield _touch(acts.tap(point, event.duration or 2000), point, view, was)
+            case "set_text" if point:
+                yield _touch(acts.tap(point), point, view, was)
+                yield from _setting(event.text or "", view)
+            case "scroll" if event.direction.upper() in FINGER_WAYS:
+                area = view.rect if view else self._screen.bounds
+                yield acts.aimed(_scroll(area, event.direction), view.target if view else None)
+            case "swipe" if start and end:
+                yield acts.swipe(start, end, event.duration or 1000)
+            case "key" if event.name:
+                yield acts.press(event.name)
+            case "intent" if event.intent:
+                yield shell.step_for(event.intent)
+            case "kill_app":
+                yield Step(Stop())
+            case "RotateDeviceToLandscape" | "RotateDeviceToPortrait" as turn:
+                yield Step(Rotate(int(turn.endswith("Landscape"))))
+            case other:  # the rest of the summary may hold a password
+                yield Step(shown(summary.partition("(")[0] or other or "An event with no name"))
+
+    def _read_state(self, identity: str) -> _Screen:
+        node, sight = self._nodes.get(identity), Sight(state=identity)
+        if node:
+            activity = f"{node.package}/{node.activity}" if node.package and node.activity else ""
+            sight = Sight(node.image or "", activity, identity)
+        if (name := self._files.get(identity)) is None:
+            return _Screen(sight)
+        try:
+            state = decoded(self._folder.text(name), State)
+        except ValueError:
+            return _Screen(sight)
+        stem = name.replace("/state_", "/screen_").removesuffix("json")
+        picture = next(
+            (stem + e for e in ("png", "jpg") if stem + e in self._folder), sight.picture
+        )
+        xml = as_xml(state.views)
+        sight = Sight(picture, state.foreground_activity or "", identity, xml)
+        return _Screen(sight, state.views, parse_hierarchy(xml) if xml else None, state.size)
+
+
+def _place(x: float | None, y: float | None, view: View | None) -> Point | None:
+    if x and y:
+        return acts.point(x, y)
+    return view.rect.centre if view else None
+
+
+def _touch(step: Step, point: Point, view: View | None, was: _Screen) -> Step:
+    """DroidBot often names a label, when it is the row around it that takes the touch."""
+    if was.hierarchy is None:
+        return acts.aimed(step, view.target if view else None)
+    node = touched_widget(was.hierarchy, point)
+    if node and (decision := permissions.decision_of(node)) and step.inputs[-1].ms == 0:
+        return replace(step, action=AnswerPrompt(decision, Target.of(node)))
+    return acts.aimed(step, Target.of(node) if node else None)
+
+
+def _setting(text: str, view: View | None) -> Iterator[Step]:
+    if view and view.text:
+        why = "DroidBot replaces what a field holds."
+        yield replace(acts.press("MOVE_END"), why=why)
+        yield Step(PressKey("DEL", len(view.text)), why=why)
+    if view and view.is_password and text:
+        yield Step(TypeText(secret="password"), secret_value=text)
+    else:
+        yield acts.typing(text)
+
+
+def _scroll(area: Rect, direction: str) -> Step:
+    across, down = FINGER_WAYS[direction.upper()]
+    dx, dy = across * area.width * SCROLL_REACH, down * area.height * SCROLL_REACH
+    x, y = area.centre
+    return acts.swipe(acts.point(x - dx, y - dy), acts.point(x + dx, y + dy), SCROLL_MS)

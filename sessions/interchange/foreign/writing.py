@@ -1,0 +1,104 @@
+"""Stores another tool's run as a session: all of it, or none."""
+
+import tempfile
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+from uuid import UUID, uuid4
+
+import msgspec
+from django.db import transaction
+from django.utils import timezone
+
+from devices.android.manifest import Manifest
+from devices.control.interfaces import Profile
+from sessions import builds
+from sessions.interchange.foreign.narrating import Narrator
+from sessions.interchange.foreign.pictures import Album
+from sessions.interchange.foreign.recognising import Run
+from sessions.interchange.foreign.surveying import Survey, survey
+from sessions.interchange.recordings import variable_of, variables_needed
+from sessions.interchange.results import Imported
+from sessions.log import codec, events, imported, projections
+from sessions.models import Session, StoredEvent
+from sessions.review.labels import unused_names
+from sessions.secrets import Secrets
+
+BATCH = 1000
+MAX_NAME = 100
+
+
+def import_run(run: Run, actor: str, package: str, size: tuple[int, int] | None) -> Imported:
+    found, stream = survey(run, package, size), uuid4()
+    problem = imported.NO_WIDGETS if found.is_measured else imported.NO_SIZE
+    album = Album(run.folder, found.screen, found.secrets, problem)
+    narrator = Narrator(found, album)
+    told = narrator.tell(run.tool.read(run.folder, found.screen))
+    # Pictures take long to store, so the events wait in a file and the database is not held up.
+    with tempfile.TemporaryFile() as spool:
+        for part in (_opening(run, found), told, [events.SessionEnded("finished")]):
+            spool.writelines(msgspec.json.encode(codec.encode(event)) + b"\n" for event in part)
+        spool.seek(0)
+        with transaction.atomic():
+            count = _append(stream, _rows(stream, spool, actor))
+            if narrator.secrets:
+                Secrets(stream).replace(narrator.secrets)
+    session = Session.objects.get(id=stream)
+    kept = set(map(variable_of, narrator.secrets))
+    needed = [variable for variable in variables_needed(session) if variable not in kept]
+    return Imported(session, 1, count, needed, [*found.notices, *_notices(narrator, album)])
+
+
+def _opening(run: Run, found: Survey) -> Iterator[events.Event]:
+    facts, screen = found.facts, found.screen
+    manifest = builds.store_manifest(Manifest(facts.activities)) if facts.activities else None
+    app = events.App(found.package, activity=facts.activity or None, manifest=manifest)
+    model = _printable(facts.model)
+    name, device = _unused(_printable(run.folder.name) or run.tool.name), model or "another device"
+    yield events.SessionStarted(run.tool.kind, name, device, app, imported_from=run.tool.name)
+    if 0 < facts.api < 1000:
+        yield events.DeviceClaimed("", model, Profile(facts.api, *screen.size, screen.density))
+
+
+def _printable(text: str) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in text[:MAX_NAME]).split())
+
+
+def _unused(name: str) -> str:
+    is_taken = Session.objects.worth_naming().filter(name__iexact=name).exists()
+    return next(unused_names(name)) if is_taken else name
+
+
+def _rows(stream: UUID, spool: IO[bytes], actor: str) -> Iterator[StoredEvent]:
+    now = timezone.now()
+    for position, line in enumerate(spool, 1):
+        type_name, version, payload = msgspec.json.decode(line, type=tuple[str, int, Any])
+        yield StoredEvent(
+            stream=stream,
+            position=position,
+            type=type_name,
+            version=version,
+            at=now,
+            monotonic=0,
+            actor=actor,
+            payload=payload,
+        )
+
+
+def _append(stream: UUID, rows: Iterator[StoredEvent]) -> int:
+    """Goes round the log's writer, since crashes of the past must alert nobody."""
+    count = 0
+    while batch := list(islice(rows, BATCH)):
+        StoredEvent.objects.bulk_create(batch)
+        projections.project(stream, batch)
+        count += len(batch)
+    return count
+
+
+def _notices(narrator: Narrator, album: Album) -> Iterator[str]:
+    if narrator.unplayable:
+        yield f"Steps that are shown, but that a replay skips: {narrator.unplayable:,}."
+    if album.lacking:
+        yield f"Screenshots that are missing or damaged, and so blank: {len(album.lacking):,}."
+    if narrator.secrets:
+        yield f"Typed passwords are kept as secrets: {', '.join(narrator.secrets)}."
