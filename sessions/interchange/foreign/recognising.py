@@ -84,7 +84,7 @@ def in_file(path: Path, *, alone: bool) -> Run:
     if sign is None:
         raise _unknown(own, path.name)
     tool, name = sign
-    if name == console.DUMP and (logs := _logs(beside, FASTBOT)):
+    if name == console.DUMP and (logs := [r for r in _logs(beside) if r.tool is FASTBOT]):
         return _only(logs)
     # Under its usual name it is part of a folder. Under another it may lie among anything.
     is_part = key_of(path.name) in (name, *ape.FILES) and tool in dict(MARKS)
@@ -94,7 +94,7 @@ def in_file(path: Path, *, alone: bool) -> Run:
 
 def in_folder(folder: Folder) -> Run:
     runs = [Run(tool, folder.within(root)) for tool, root in _marked(folder)]
-    if runs := runs or _logs(folder, FASTBOT, MONKEY, SCRIPT, GETEVENT):
+    if runs := runs or _logs(folder):
         return _only(runs)
     if dumps := folder.named(rf"(.*/)?{re.escape(console.DUMP)}"):
         return _only([Run(FASTBOT, folder.within(d.removesuffix(console.DUMP))) for d in dumps])
@@ -107,12 +107,12 @@ def _marked(folder: Folder) -> Iterator[tuple[Tool, str]]:
         yield from ((tool, root) for root in sorted({match[1] for match in found if match}))
 
 
-def _logs(folder: Folder, *tools: Tool) -> list[Run]:
+def _logs(folder: Folder) -> list[Run]:
     """Those that users name as they like."""
     runs = []
     for name in folder.named(_LOOSE)[:MAX_CANDIDATES]:
         sign = _sign_of(path := folder.files[name])
-        if sign and sign[0] in tools and sign[1] != console.DUMP:
+        if sign and sign[1] != console.DUMP:
             root, slash, base = name.rpartition("/")
             beside = folder.within(root + slash).files if sign[0] is FASTBOT else {}
             runs.append(Run(sign[0], Folder(_stem(base), beside | {sign[1]: path})))

@@ -165,7 +165,7 @@ def _on_the_app(given: str, named: str, alias: str, launched: list[str]) -> Iter
     elif not (given or named):
         yield f"The app seems to be {alias}. If it is not, import it with --app."
     if len(launched) > 1:
-        yield f"The files launch {len(launched)} activities. A replay launches only the first."
+        yield f"The files launch {len(launched)} activities. A replay always launches the same one."
 
 
 def _is_package(name: str) -> bool:

@@ -52,7 +52,9 @@ def import_run(run: Run, actor: str, package: str, size: tuple[int, int] | None)
 def _opening(run: Run, found: Survey) -> Iterator[events.Event]:
     facts, screen = found.facts, found.screen
     manifest = builds.store_manifest(Manifest(facts.activities)) if facts.activities else None
-    app = events.App(found.package, activity=facts.activity or None, manifest=manifest)
+    # An explorer starts at the launcher's activity, which another build may name otherwise.
+    activity = facts.activity if run.tool.kind == "recording" else ""
+    app = events.App(found.package, activity=activity or None, manifest=manifest)
     model = _printable(facts.model)
     name, device = _unused(_printable(run.folder.name) or run.tool.name), model or "another device"
     yield events.SessionStarted(run.tool.kind, name, device, app, imported_from=run.tool.name)

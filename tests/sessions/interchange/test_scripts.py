@@ -14,7 +14,7 @@ from sessions.interchange.formats import FORMATS
 from sessions.interchange.scripts import maestro, monkey
 from sessions.interchange.scripts.selectors import Selector, select
 from sessions.log import conditions, events, review_events, screens
-from sessions.log.actions import Expect, Launch, PressKey, Target, Touch, TypeText
+from sessions.log.actions import Expect, Launch, PressKey, Target, Touch, TypeText, Unplayable, Wait
 from sessions.loop import moves
 from sessions.review import amendments
 from tests.support.staged import staged
@@ -207,3 +207,27 @@ class TestScripts:
         text, omissions = script("monkey", session)
         assert "RunCmd(am start -n com.example/com.example.TapActivity)" in text
         assert "would misread it" in omissions[-2] and "only ASCII" in omissions[-1]
+
+
+@pytest.mark.django_db
+def test_waits_and_restarts_are_kept_and_what_can_only_be_shown_is_named():
+    restarts = (Launch("a.b", "a.b.Main", after) for after in ("stopping", "clearing"))
+    session = recorded(Wait(1500), Unplayable("RunCmd(reboot)"), *restarts)
+    waiting, restarting, clearing = flow(session)
+    assert waiting["extendedWaitUntil"]["timeout"] == 1500
+    assert restarting["launchApp"]["stopApp"] and clearing["launchApp"]["clearState"]
+    assert calls(session) == [
+        "app.wait(1.5)",
+        "app.launch(after='stopping')",
+        "app.launch(after='clearing')",
+    ]
+    commands = [line for line in script("monkey", session)[0].splitlines() if "(" in line]
+    assert [line for line in commands if line != "UserWait(4000)"][-5:] == [
+        "UserWait(1500)",
+        "RunCmd(am force-stop a.b)",
+        "LaunchActivity(a.b,a.b.Main)",
+        "RunCmd(pm clear a.b)",
+        "LaunchActivity(a.b,a.b.Main)",
+    ]
+    for name in ("maestro", "pytest", "monkey"):
+        assert any(omission.startswith("Step 5: Left out") for omission in script(name, session)[1])

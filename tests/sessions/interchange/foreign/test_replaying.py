@@ -1,0 +1,56 @@
+"""Imported sessions on a device."""
+
+import json
+import shutil
+
+import pytest
+
+from sessions.demo.tours import PACKAGE
+from sessions.interchange.formats import FORMATS
+from sessions.interchange.importing import import_path
+from tests.support import foreign, notes
+
+pytestmark = pytest.mark.usefixtures("farm")
+
+
+def brought(folder, text, **options):
+    return import_path(foreign.written(folder, {"run.txt": text}), "tester", **options).recording
+
+
+def test_an_exported_monkey_script_replays_with_its_secret_scaled_or_by_pixel(
+    tmp_path, monkeypatch
+):
+    with notes.recording() as hand:
+        hand.tap("New note")
+    script = b"".join(FORMATS["monkey"].export(hand.session).chunks).decode()
+    lines = [line for line in script.splitlines() if not line.startswith("UserWait")]
+    monkeypatch.setenv("TAPDECK_SECRET_PASSWORD", "tapdeck")
+    whole = brought(tmp_path, "\n".join(lines))
+    bare = brought(tmp_path, "\n".join(line for line in lines if not line.startswith("#")))
+    for session, device in ((whole, "sim:api=30,size=618x1338,dpi=240"), (bare, notes.PHONE)):
+        replay = notes.replay(session, device)
+        assert replay.verdict == "passed", notes.findings(replay)
+        assert replay.steps.last().activity == hand.session.steps.last().activity
+
+
+def test_a_widget_with_an_id_is_found_and_a_touch_beyond_the_screen_is_not_sent(tmp_path):
+    def click(name):
+        widget = {"class": "android.widget.EditText", "resource-id": f"{PACKAGE}:id/{name}"}
+        info = {"act": "CLICK", "pos": [900, 1700, 1000, 1800], "widget": widget}
+        return json.dumps({"Type": "Monkey", "MonkeyStepsCount": 1, "Info": info}) + "\n"
+
+    replay = notes.replay(brought(tmp_path, click("email") + click("absent")), notes.PHONE)
+    assert notes.verdicts(replay) == ["passed", "passed", "diverged"]
+    assert replay.steps.get(index=2).record.after.window.keyboard
+    assert "--size" in replay.steps.last().explanation
+
+
+def test_a_droidbot_run_replays_widget_by_widget_on_its_captured_app(corpus, tmp_path):
+    run = corpus / "runs/droidbot/a2dp-volume"
+    later = sorted(path.name for path in (run / "events").iterdir())[12:]
+    opening = shutil.copytree(run, tmp_path / "run", ignore=lambda *_: later)
+    session = import_path(opening, "tester").recording
+    replay = notes.replay(session, f"sim:api=25,size=480x800,dpi=240,app={run}")
+    assert notes.titles(replay) == notes.titles(session)
+    assert set(notes.verdicts(replay)) <= {"passed", "changed"}, notes.findings(replay)
+    assert replay.steps.last().outline == session.steps.last().outline
