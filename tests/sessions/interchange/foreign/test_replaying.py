@@ -47,10 +47,12 @@ def test_a_widget_with_an_id_is_found_and_a_touch_beyond_the_screen_is_not_sent(
 
 def test_a_droidbot_run_replays_widget_by_widget_on_its_captured_app(corpus, tmp_path):
     run = corpus / "runs/droidbot/a2dp-volume"
-    later = sorted(path.name for path in (run / "events").iterdir())[12:]
-    opening = shutil.copytree(run, tmp_path / "run", ignore=lambda *_: later)
+    events = sorted(path.name for path in (run / "events").iterdir())
+    # The captured app begins after the permission prompts, and waiting for each takes a second.
+    left_out = events[:7] + events[14:]
+    opening = shutil.copytree(run, tmp_path / "run", ignore=lambda *_: left_out)
     session = import_path(opening, "tester").recording
     replay = notes.replay(session, f"sim:api=25,size=480x800,dpi=240,app={run}")
     assert notes.titles(replay) == notes.titles(session)
-    assert set(notes.verdicts(replay)) <= {"passed", "changed"}, notes.findings(replay)
+    assert notes.verdicts(replay) == ["passed"] * 8, notes.findings(replay)
     assert replay.steps.last().outline == session.steps.last().outline
