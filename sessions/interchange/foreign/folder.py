@@ -46,6 +46,10 @@ class Folder:
             if line := match[1].strip():
                 yield number, line
 
+    def printed(self, name: str) -> Iterator[str]:
+        """The lines of a program's output, which a web page may have given no-break spaces."""
+        return (line.replace("\N{NO-BREAK SPACE}", " ") for _, line in self.lines(name))
+
     def _path(self, name: str) -> Path:
         path = self.files[key_of(name)]
         if path.stat().st_size > MAX_FILE_BYTES:

@@ -57,7 +57,10 @@ class Narrator:
         self, step: Step, next_sight: Sight | None, crashes: list[Crash]
     ) -> Iterator[events.Event]:
         index = self._index = self._index + 1
-        before = self._observed(step.before or (self._seen[0] if self._seen else Sight()))
+        if self._seen and step.before in (None, self._seen[0]):
+            before = self._seen[1]
+        else:
+            before = self._observed(step.before or Sight())
         geometry, action = before.window.geometry, self._playable(step)
         self.unplayable += isinstance(action, actions.Unplayable) and not isinstance(
             step.action, Stop
@@ -73,14 +76,13 @@ class Narrator:
         for item in () if isinstance(action, actions.Unplayable) else step.inputs:
             yield events.InputSent(index, _input_on(geometry.bounds, item), geometry)
         if isinstance(action, actions.Rotate):
-            self._rotation, self._seen = action.rotation, None
+            self._rotation = action.rotation
         unseen = Sight(activity=step.before.activity if step.before else "")
         yield events.ScreenObserved(index, self._observed(step.after or next_sight or unseen))
         yield from (mappings.detected(index, crash, None) for crash in crashes)
 
     def _observed(self, sight: Sight) -> events.Observation:
-        if self._seen is None or self._seen[0] != sight:
-            self._seen = sight, self._album.observation(sight, self._survey.package, self._rotation)
+        self._seen = sight, self._album.observation(sight, self._survey.package, self._rotation)
         return self._seen[1]
 
     def _playable(self, step: Step) -> Action:

@@ -122,7 +122,7 @@ def _logs(folder: Folder) -> list[Run]:
 def _sign_of(path: Path) -> tuple[Tool, str] | None:
     with path.open("rb") as file:
         head, _ = webencodings.decode(file.read(HEAD_BYTES), "utf-8")
-    head = "\n".join(line.strip()[:4000] for line in head.splitlines())
+    head = "\n".join(" ".join(line[:4000].split()) for line in head.splitlines())
     return next(((t, name) for t, name, sign in SIGNS if re.search(sign, head, re.M)), None)
 
 

@@ -48,7 +48,7 @@ class _Console:
         self._listed: list[str] | None = None  # while the app's activities are being listed
 
     def items(self) -> Iterator[Item]:
-        for _, line in self._folder.lines(LOG):
+        for line in self._folder.printed(LOG):
             for item in self._line(self._without_prefix(line)):
                 yield replace(item, before=self._sight) if isinstance(item, Step) else item
         yield from self._finish()

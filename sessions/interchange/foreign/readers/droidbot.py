@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from msgspec import Struct
-
 from devices.android import permissions
 from devices.android.geometry import Geometry, Point, Rect
 from devices.android.hierarchy import Hierarchy, parse_hierarchy
@@ -31,13 +29,10 @@ from sessions.log.actions import AnswerPrompt, PressKey, Rotate, Target, TypeTex
 from sessions.replay.locating import touched_widget
 
 GRAPH = "utg.js"
+PASSWORD_ROOM = 64  # characters to erase, so that the count gives no length away
 SCROLL_MS = 500
 SCROLL_REACH = 2 / 5  # of the view, to each side of its centre
 FINGER_WAYS = {"UP": (0, 1), "DOWN": (0, -1), "LEFT": (1, 0), "RIGHT": (-1, 0)}
-
-
-class _Identity(Struct):
-    state_str: str
 
 
 @dataclass(frozen=True)
@@ -95,7 +90,7 @@ class _Run:
     def index(self) -> Iterator[Notice]:
         for name in self._folder.named(r"(all_)?states/state_.*\.json"):
             try:
-                self._files.setdefault(decoded(self._folder.text(name), _Identity).state_str, name)
+                self._files.setdefault(decoded(self._folder.text(name), State).state_str, name)
             except ValueError:
                 yield Notice("Some states could not be read, so their screens are blank.")
 
@@ -145,10 +140,7 @@ class _Run:
             sight = Sight(node.image or "", activity, identity)
         if (name := self._files.get(identity)) is None:
             return _Screen(sight)
-        try:
-            state = decoded(self._folder.text(name), State)
-        except ValueError:
-            return _Screen(sight)
+        state = decoded(self._folder.text(name), State)
         stem = name.replace("/state_", "/screen_").removesuffix("json")
         picture = next(
             (stem + e for e in ("png", "jpg") if stem + e in self._folder), sight.picture
@@ -178,7 +170,7 @@ def _setting(text: str, view: View | None) -> Iterator[Step]:
     if view and view.text:
         why = "DroidBot replaces what a field holds."
         yield replace(acts.press("MOVE_END"), why=why)
-        yield Step(PressKey("DEL", len(view.text)), why=why)
+        yield Step(PressKey("DEL", PASSWORD_ROOM if view.is_password else len(view.text)), why=why)
     if view and view.is_password and text:
         yield Step(TypeText(secret="password"), secret_value=text)
     else:

@@ -20,6 +20,7 @@ _TYPES = {
 
 
 class State(Struct):
+    state_str: str
     foreground_activity: str | None = None
     views: list[View] = []
     width: int | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from devices.android.geometry import Geometry
 from devices.android.getevent import Contact, EventReader, KeyPress, TouchPanel, parse_panels
@@ -13,7 +14,7 @@ from sessions.recording.strokes import FRAME_MS
 
 TRACE = "the trace"
 SIGN = r"^(\[ *[\d.]+\] )?(/\S+: )?(EV_[A-Z]+ +\w+ +\w+|[0-9a-f]{4} [0-9a-f]{4} [0-9a-f]{8})"
-LISTING_CHARACTERS = 100_000
+LISTING_LINES, LISTING_CHARACTERS = 2000, 100_000
 LARGEST_SCREEN = 4000  # a panel that counts further has units of its own
 USUAL_RANGE = 0, 32767  # the emulator's, and most USB panels'
 USUAL_SIZE = 1080, 1920
@@ -40,7 +41,7 @@ def read(folder: Folder, screen: Geometry) -> Iterator[Item]:
 
 def _events(folder: Folder) -> Iterator[Contact | KeyPress]:
     reader = EventReader(every_key=True)
-    return (event for _, line in folder.lines(TRACE) for event in reader.feed(line))
+    return (event for line in folder.printed(TRACE) for event in reader.feed(line))
 
 
 def _panel(folder: Folder) -> Generator[Item, None, TouchPanel | None]:
@@ -50,7 +51,9 @@ def _panel(folder: Folder) -> Generator[Item, None, TouchPanel | None]:
         if isinstance(event, Contact):
             paths.add(event.path)
             furthest = max(furthest, *event.point)
-    listed = parse_panels(folder.text(TRACE)[:LISTING_CHARACTERS])
+    listed = parse_panels(
+        "\n".join(islice(folder.printed(TRACE), LISTING_LINES))[:LISTING_CHARACTERS]
+    )
     used = [panel for panel in listed if panel.path in paths or None in paths]
     if panel := max(used, key=lambda panel: panel.direct, default=None):
         width, height = (high - low + 1 for low, high in (panel.x_range, panel.y_range))

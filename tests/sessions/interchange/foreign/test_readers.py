@@ -121,10 +121,12 @@ def test_droidbots_views_become_widgets_and_its_password_a_secret(bring):
     assert "hunter2" not in stored + blobs.get(tap.before.hierarchy).decode()
     assert screens.image_of(tap.before)[2, 199].min() > 100  # the picture was black
     assert len({step.after.screenshot for step in steps}) == 1
+    assert {step.after.picture for step in steps[1:]} == {"earlier"}
 
 
 def test_a_trace_is_scaled_from_its_panel_to_the_size_given(bring):
-    session = bring({"trace.txt": foreign.TRACE}, package="org.demo", size="400x800").recording
+    pasted = foreign.TRACE.replace(" ", "\N{NO-BREAK SPACE}")
+    session = bring({"trace.txt": pasted}, package="org.demo", size="400x800").recording
     assert titles(session) == [
         "Launch org.demo",
         "Long press (200, 200)",
