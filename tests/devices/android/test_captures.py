@@ -107,7 +107,7 @@ def test_touches_on_the_glass(captures):
 def test_a_hardware_key(captures):
     ((_, text, _),) = [c for c in captures("gestures") if "home-key" in c[0]]
     reader = EventReader()
-    assert [event for line in text.split("\n") for event in reader.feed(line)] == [("HOME",)]
+    assert [event for line in text.split("\n") for event in reader.feed(line)] == [("HOME", None)]
 
 
 def test_memory_and_battery(captures):
