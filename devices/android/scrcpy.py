@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from devices.android.geometry import Point
+from devices.android.keycodes import KEYCODES
 from devices.errors import HelperError
 
 VERSION = "4.1"
@@ -15,31 +16,6 @@ RESET_VIDEO = bytes([17])
 
 DOWN, UP, MOVE = 0, 1, 2
 CTRL_HELD = 0x3000  # META_CTRL_ON | META_CTRL_LEFT_ON
-KEYCODES = {
-    "HOME": 3,
-    "BACK": 4,
-    "DPAD_UP": 19,
-    "DPAD_DOWN": 20,
-    "DPAD_LEFT": 21,
-    "DPAD_RIGHT": 22,
-    "VOLUME_UP": 24,
-    "VOLUME_DOWN": 25,
-    "POWER": 26,
-    "CAMERA": 27,
-    "V": 50,
-    "SHIFT_LEFT": 59,
-    "TAB": 61,
-    "ENTER": 66,
-    "DEL": 67,
-    "MENU": 82,
-    "SEARCH": 84,
-    "PAGE_UP": 92,
-    "PAGE_DOWN": 93,
-    "FORWARD_DEL": 112,
-    "MOVE_HOME": 122,
-    "MOVE_END": 123,
-    "APP_SWITCH": 187,
-}
 _SESSION, _CONFIG, _KEY_FRAME = 1 << 63, 1 << 62, 1 << 61
 
 

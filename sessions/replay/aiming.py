@@ -66,7 +66,9 @@ class ExactAim:
         return Move(action)
 
     def touch(self, touch: Touch) -> Move:
-        pointers = self.scaled(self.was.geometry.bounds, self.now.geometry.bounds)
+        assert self.recorded.before
+        frame = unnamed.frame_of(self.recorded.before, self.now)
+        pointers = self.scaled(frame, self.now.geometry.bounds)
         return self.touching(touch, pointers, widget_under(self.stage.snapshot, pointers[0].point))
 
     def answer(self, answer: AnswerPrompt) -> Move:

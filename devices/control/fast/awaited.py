@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from devices.android.geometry import Geometry
-from devices.android.scrcpy import KEYCODES
+from devices.android.keycodes import KEYCODES
 from devices.control.fast.automator import Automator
 from devices.control.interfaces import InputChannel, Pointer
 from devices.control.plain import TOUCH_SLOP_DP

@@ -12,6 +12,7 @@ from devices.adb.link import TIMEOUT_SECONDS, Link
 from devices.adb.process import hang_up
 from devices.android import levels, scrcpy
 from devices.android.geometry import Geometry, Rect
+from devices.android.keycodes import KEYCODES
 from devices.control.fast.helper import Helper
 from devices.control.fast.server_file import ServerFile
 from devices.control.fast.video import Video
@@ -93,7 +94,7 @@ class Mirror(Helper):
         self._send_pointers([pointer], geometry)
 
     def press(self, keys: Sequence[str]) -> None:
-        if unknown := set(keys) - scrcpy.KEYCODES.keys():
+        if unknown := set(keys) - KEYCODES.keys():
             raise UnsupportedInputError(f"Tapdeck knows no key named {min(unknown)}.")
         self._send(b"".join(scrcpy.key(a, key) for key in keys for a in (scrcpy.DOWN, scrcpy.UP)))
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from devices.android import scrcpy
+from devices.android.keycodes import KEYCODES
 from devices.android.crashes import Crash
 from devices.android.geometry import Rect
 from devices.control.interfaces import Pointer
@@ -102,7 +102,7 @@ class Narrator:
                 action = Launch(
                     package, action.activity or self._survey.facts.activity or None, after
                 )
-            case actions.PressKey() if action.key not in scrcpy.KEYCODES:
+            case actions.PressKey() if action.key not in KEYCODES:
                 return shown(str(action))
             case actions.TypeText() if step.secret_value:
                 return actions.TypeText(secret=self._name_of(step.secret_value))
