@@ -35,4 +35,16 @@ class ChoiceExplained(StepEvent, frozen=True, tag="choice_explained"):
     why: str
 
 
-AnyExplorationEvent = ExplorationPlanned | RulesMatched | ExplorationSummed | ChoiceExplained
+class MethodsListed(Event, frozen=True, tag="methods_listed"):
+    """Those that the APKs have code for. Each is a line: class, name and signature, with tabs."""
+
+    methods: Digest
+
+
+class MethodsTraced(Event, frozen=True, tag="methods_traced"):
+    until_step: int
+    methods: Digest | None = None  # those that ran for the first time, if any did
+    problem: str = ""  # why some that ran may be missing
+
+
+AnyExplorationEvent = ExplorationPlanned | RulesMatched | ExplorationSummed | ChoiceExplained | MethodsListed | MethodsTraced

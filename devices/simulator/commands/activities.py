@@ -1,5 +1,6 @@
 """`am`, `content`, and `monkey` as a launcher."""
 
+from devices.simulator import profiler
 from devices.simulator.commands.call import Call, Command, FailedError
 
 
@@ -20,6 +21,8 @@ async def am(call: Call) -> str | None:
             if not phone.foreground.open_link(url):
                 raise FailedError("Error: Activity not started, unable to resolve Intent", 0)
             return f"Starting: Intent {{ dat={url} }}"
+        case ["profile", *_]:
+            return _profile(call)
         case ["kill", name]:
             if phone.running.get(name) is not phone.foreground:
                 phone.kill(name)
@@ -41,6 +44,24 @@ async def am(call: Call) -> str | None:
                 phone.changed()
             return "Broadcast completed: result=0"
     raise call.misuse()
+
+
+def _profile(call: Call) -> str | None:
+    if "--streaming" in call.args and call.phone.api < 26:
+        raise FailedError("Error: Unknown option: --streaming", 0)
+    streams = call.flag("--streaming")
+    match call.args[1:]:
+        case ["start", name, path] if name in call.phone.running:
+            if (process := call.phone.running[name]).package.system:
+                raise FailedError(f"java.lang.SecurityException: Process not debuggable: {name}")
+            profiler.start(process, path, streams=streams)
+        case ["stop", name] if name in call.phone.running:
+            profiler.stop(call.phone.running[name])
+        case ["start", name, _] | ["stop", name]:
+            raise FailedError(f"java.lang.IllegalArgumentException: Unknown process: {name}")
+        case _:
+            raise call.misuse()
+    return None
 
 
 async def monkey(call: Call) -> str:

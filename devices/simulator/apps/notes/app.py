@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from devices.simulator import profiler
 from devices.simulator.apps.notes.version_2 import revise
 from devices.simulator.phone import Package, Phone, Process
 from devices.simulator.ui import widgets
@@ -58,6 +59,7 @@ class Notes(Process):
         return f"{self.name}/{self.pages[-1].activity}"
 
     def windows(self, display: Display) -> list[Window]:
+        self._ran("render")
         windows = [widgets.screen(display, self.name, self.pages[-1].views(display))]
         if self.choices:
             windows.append(widgets.menu(display, self.name, self.choices, self.choices.clear))
@@ -73,9 +75,11 @@ class Notes(Process):
 
     def open(self, page: Page, *, replacing: bool = False) -> None:
         self.pages = [page] if replacing else [*self.pages, page]
+        self._ran("onCreate")
         self.phone.switched()
 
     def back(self) -> None:
+        self._ran("onBackPressed")
         if self.pages[-1].back():
             return
         if len(self.pages) == 1:
@@ -85,14 +89,19 @@ class Notes(Process):
             self.phone.switched()
 
     def show_menu(self, choices: dict[str, Action]) -> None:
+        self._ran("onCreateOptionsMenu")
         self.choices = [("", label, partial(self._choose, act)) for label, act in choices.items()]
 
     def say(self, message: str) -> None:
         self.phone.log.write(self.pid, "I", "Notes", message)
 
     def _choose(self, action: Action) -> None:
+        self._ran("onOptionsItemSelected")
         self.choices = []
         action()
+
+    def _ran(self, method: str) -> None:
+        profiler.called(self, self.pages[-1].activity, method)
 
 
 def first_notes() -> list[Note]:

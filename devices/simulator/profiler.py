@@ -1,0 +1,72 @@
+"""The runtime's method tracing, for the calls that an app says it makes."""
+
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from devices.simulator.phone import Process
+
+WRITING_SECONDS = 0.1
+MAIN_THREAD = 1
+
+
+@dataclass
+class _Tracing:
+    path: str
+    streams: bool
+    calls: list[str] = field(default_factory=list)
+
+
+_tracings: WeakKeyDictionary[Process, _Tracing] = WeakKeyDictionary()
+
+
+def start(process: Process, path: str, *, streams: bool) -> None:
+    _tracings[process] = _Tracing(path, streams)
+    process.phone.files[path] = _header(0xF3) if streams else b""
+
+
+def called(process: Process, class_name: str, method: str) -> None:
+    """The class may be relative to the package."""
+    if tracing := _tracings.get(process):
+        owner = process.name + class_name if class_name.startswith(".") else class_name
+        tracing.calls.append("android.os.Handler\tdispatchMessage\t(Landroid/os/Message;)V")
+        tracing.calls.append(f"{owner}\t{method}\t()V")
+
+
+def stop(process: Process) -> None:
+    """The main thread writes it, later. So one that has died or hung loses its calls."""
+
+    def write() -> None:
+        if tracing and tracing.path in process.phone.files and not process.on_timeout:
+            process.phone.files[tracing.path] = _contents(tracing)
+
+    tracing = _tracings.pop(process, None)
+    process.later(WRITING_SECONDS, write)
+
+
+def _contents(tracing: _Tracing) -> bytes:
+    ids = {call: 4 * place for place, call in enumerate(dict.fromkeys(tracing.calls))}
+    lines = {call: f"{number:#x}\t{call}\tSourceFile\n".encode() for call, number in ids.items()}
+    table, body = b"".join(lines.values()), b""
+    for moment, call in enumerate(tracing.calls):
+        if tracing.streams and (line := lines.pop(call, None)):
+            body += b"\0\0\1" + _little(len(line), 2) + line
+        for left in (0, 1):
+            clock = _little(2 * moment + left, 4)
+            body += _little(MAIN_THREAD, 2) + _little(ids[call] + left, 4) + clock + clock
+    summary = (
+        f"*version\n3\ndata-file-overflow=false\nclock=dual\nvm=art\n"
+        f"*threads\n{MAIN_THREAD}\tmain\n*methods\n"
+    ).encode()
+    if not tracing.streams:
+        return summary + table + b"*end\n" + _header(3) + body
+    summary += b"*end\n"
+    return _header(0xF3) + body + b"\0\0\3" + _little(len(summary), 4) + summary
+
+
+def _header(version: int) -> bytes:
+    fields = _little(version, 2), _little(32, 2), _little(0, 8), _little(14, 2)
+    return b"".join((b"SLOW", *fields)).ljust(32, b"\0")
+
+
+def _little(number: int, size: int) -> bytes:
+    return number.to_bytes(size, "little")
