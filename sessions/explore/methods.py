@@ -96,7 +96,9 @@ class MethodWatch:
 
     def _counts(self, method: Method) -> bool:
         """A trace has the framework's methods too."""
-        return method in self._listed if self._listed else is_own(self._stage.app, method.class_name)
+        return (
+            method in self._listed if self._listed else is_own(self._stage.app, method.class_name)
+        )
 
     def _give_up(self, error: TapdeckError) -> None:
         self._has_given_up = True

@@ -47,4 +47,11 @@ class MethodsTraced(Event, frozen=True, tag="methods_traced"):
     problem: str = ""  # why some that ran may be missing
 
 
-AnyExplorationEvent = ExplorationPlanned | RulesMatched | ExplorationSummed | ChoiceExplained | MethodsListed | MethodsTraced
+AnyExplorationEvent = (
+    ExplorationPlanned
+    | RulesMatched
+    | ExplorationSummed
+    | ChoiceExplained
+    | MethodsListed
+    | MethodsTraced
+)

@@ -39,21 +39,21 @@ def cleaned(form: forms.Form) -> dict[str, Any]:
     return form.cleaned_data
 
 
-class ApksInput(forms.FileInput):
+class FilesInput(forms.FileInput):
     allow_multiple_selected = True
 
 
-class ApksField(forms.FileField):
-    widget = ApksInput(attrs={"accept": ".apk"})
+class FilesField(forms.FileField):
+    widget = FilesInput
 
     def clean(self, data: Any, initial: Any = None) -> list[Any]:
         return [forms.FileField.clean(self, file, initial) for file in data or ()]
 
 
 class StartForm(forms.Form):
-    """What starting either kind of session takes."""
+    """What starting any kind of session takes."""
 
-    apks = ApksField(required=False)
+    apks = FilesField(required=False, widget=FilesInput(attrs={"accept": ".apk"}))
     wipe = forms.BooleanField(required=False)
     device_field: str
 
@@ -73,10 +73,9 @@ class StartForm(forms.Form):
     @contextmanager
     def starting(self) -> Iterator[list[Path]]:
         """Yields the uploads as files, and turns a refusal into an error on the form."""
-        with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
+        with saved_uploads(self.cleaned_data["apks"]) as apks:
             try:
-                uploads = enumerate(self.cleaned_data["apks"])
-                yield [_saved(upload, Path(folder, str(number))) for number, upload in uploads]
+                yield apks
             except TapdeckError as error:
                 self.add_error(None, str(error))
 
@@ -204,8 +203,14 @@ class PushForm(forms.Form):
 
 @contextmanager
 def saved_upload(upload: "UploadedFile[bytes]") -> Iterator[Path]:
+    with saved_uploads([upload]) as (path,):
+        yield path
+
+
+@contextmanager
+def saved_uploads(uploads: Sequence["UploadedFile[bytes]"]) -> Iterator[list[Path]]:
     with tempfile.TemporaryDirectory(prefix="tapdeck-") as folder:
-        yield _saved(upload, Path(folder, "upload"))
+        yield [_saved(upload, Path(folder, str(number))) for number, upload in enumerate(uploads)]
 
 
 def _saved(upload: "UploadedFile[bytes]", folder: Path) -> Path:

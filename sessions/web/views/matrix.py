@@ -26,6 +26,8 @@ def session(request: HttpRequest, session_id: UUID) -> HttpResponse:
     session = get_object_or_404(Session.objects.select_related("origin"), id=session_id)
     if session.kind == Session.Kind.MINIMIZATION:
         return redirect("minimization", session.id)
+    if session.kind == Session.Kind.EXPLORATION and session.is_live and not request.GET:
+        return redirect("exploration", session.id)
     if session.source_id:
         worst = session.steps.filter(verdict=session.verdict).first() or session.steps.first()
         return redirect(worst) if worst else redirect("session", session.source_id)

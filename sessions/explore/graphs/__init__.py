@@ -1,0 +1,1 @@
+"""A session as a graph of screens, and two of them laid over each other."""

@@ -1,0 +1,100 @@
+"""One graph, or two on top of each other, ready for a template."""
+
+from collections import ChainMap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from devices.android.geometry import Rect
+from sessions.explore.graphs.layout import Route, lay_out
+from sessions.explore.graphs.model import Edge, Graph, Screen
+
+MAX_SCREENS = 1000
+MAX_EDGES = 4000  # besides those by which screens were first reached
+LABEL_LENGTH = 22
+
+
+@dataclass(frozen=True)
+class DrawnScreen:
+    screen: Screen
+    number: int
+    box: Rect
+    sides: tuple[int, ...]  # the graphs that have it
+    crashes: int
+
+
+@dataclass(frozen=True)
+class DrawnEdge:
+    edge: Edge
+    label: str
+    route: Route
+    sides: tuple[int, ...]
+    side: int  # whose edge this is
+
+    @property
+    def path(self) -> str:
+        return "M{} {}C{} {} {} {} {} {}".format(*(n for point in self.route.points for n in point))
+
+
+@dataclass(frozen=True)
+class Drawing:
+    width: int
+    height: int
+    screens: list[DrawnScreen]
+    edges: list[DrawnEdge]
+    left_out: tuple[int, int]  # screens and edges
+
+
+def numbers_of(graphs: Sequence[Graph]) -> dict[str, int]:
+    """In visiting order, the first graph's first."""
+    keys = dict.fromkeys(key for graph in graphs for key in graph.screens)
+    return {key: number for number, key in enumerate(keys, 1)}
+
+
+def draw(graphs: Sequence[Graph]) -> Drawing:
+    numbers = dict(islice((all_numbers := numbers_of(graphs)).items(), MAX_SCREENS))
+    screens = ChainMap(*(graph.screens for graph in graphs))
+    all_edges: dict[tuple[str, str], tuple[int, Edge]] = {}
+    for side, graph in enumerate(graphs):
+        for ends, edge in graph.edges.items():
+            if ends[0] != ends[1] and (ends not in all_edges or edge.crash):
+                all_edges[ends] = side, edge
+    edges, reached = {}, set()
+    for ends, (side, edge) in all_edges.items():
+        is_wanted = len(edges) < MAX_EDGES or ends[1] not in reached or edge.crash
+        if is_wanted and ends[0] in numbers and ends[1] in numbers:
+            edges[ends] = side, edge
+            reached.add(ends[1])
+    labels = {ends: _label(edge) for ends, (_, edge) in edges.items()}
+    layout = lay_out(list(numbers), labels)
+    return Drawing(
+        layout.width,
+        layout.height,
+        [
+            DrawnScreen(
+                screens[key],
+                number,
+                layout.boxes[key],
+                tuple(side for side, graph in enumerate(graphs) if key in graph.screens),
+                sum(len(graph.screens[key].crashes) for graph in graphs if key in graph.screens),
+            )
+            for key, number in numbers.items()
+        ],
+        [
+            DrawnEdge(
+                edge,
+                labels[ends],
+                layout.routes[ends],
+                tuple(other for other, graph in enumerate(graphs) if ends in graph.edges),
+                side,
+            )
+            for ends, (side, edge) in edges.items()
+        ],
+        (len(all_numbers) - len(numbers), len(all_edges) - len(edges)),
+    )
+
+
+def _label(edge: Edge) -> str:
+    more = f" +{len(edge.steps) - 1}" if len(edge.steps) > 1 else ""
+    room = LABEL_LENGTH - len(more)
+    return (edge.action if len(edge.action) <= room else f"{edge.action[: room - 1]}…") + more

@@ -1,0 +1,153 @@
+"""Places screens in columns by their distance from the start, and routes the edges between."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from devices.android.geometry import Point, Rect
+
+WIDTH, HEIGHT = 112, 204  # of a screen, with its caption
+ACROSS, DOWN = 272, 236  # from one to the next
+MARGIN = 40
+ASPECT = 1.5  # the shape to fill, as a window has it
+LANE = 16  # from the middle, so that an edge and its reverse run apart
+BOW = 90  # of an edge within a column
+ARCH = 170  # of an edge that passes columns, to clear the screens in them
+CHARACTER_WIDTH, LABEL_HEIGHT = 6.4, 18
+LABEL_PLACES = 0.5, 0.65, 0.35, 0.8, 0.2  # along an edge
+CELL = 8  # of the grid that keeps labels apart
+
+Ends = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Route:
+    points: tuple[Point, Point, Point, Point]  # of a Bézier curve
+    label_at: Point
+    has_room: bool  # for its label
+    is_trunk: bool  # part of a shortest way from the start
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    height: int
+    boxes: dict[str, Rect]
+    routes: dict[Ends, Route]
+
+
+def lay_out(screens: Sequence[str], labels: Mapping[Ends, str]) -> Layout:
+    """An edge from a screen to itself gets no route."""
+    edges = [ends for ends in labels if ends[0] != ends[1]]
+    columns, parents = _columns(screens, edges)
+    boxes = _boxes(columns, parents)
+    taken = {cell for box in boxes.values() for cell in _cells(box)}
+    routes = {}
+    for ends in sorted(edges, key=lambda ends: parents.get(ends[1]) != ends[0]):
+        points = _curve(boxes[ends[0]], boxes[ends[1]])
+        free = _claim(points, labels[ends], taken)
+        is_trunk = parents.get(ends[1]) == ends[0]
+        routes[ends] = Route(points, free or _along(points, 0.5), bool(free), is_trunk)
+    right = max((box.right for box in boxes.values()), default=0)
+    bottom = max((box.bottom for box in boxes.values()), default=0)
+    return Layout(right + MARGIN + BOW, bottom + MARGIN, boxes, routes)
+
+
+def _columns(screens: Sequence[str], edges: list[Ends]) -> tuple[list[list[str]], dict[str, str]]:
+    """Breadth first, which keeps each screen's children together and in their parents' order."""
+    onward = defaultdict(list)
+    for source, target in edges:
+        onward[source].append(target)
+    depths: dict[str, int] = {}
+    parents: dict[str, str] = {}
+    for root in screens:
+        queue = deque([] if root in depths else [root])
+        depths.setdefault(root, 0)
+        while queue:
+            for target in onward[source := queue.popleft()]:
+                if target not in depths:
+                    depths[target], parents[target] = depths[source] + 1, source
+                    queue.append(target)
+    columns: list[list[str]] = [[] for _ in set(depths.values())]
+    for key, depth in depths.items():
+        columns[depth].append(key)
+    return columns, parents
+
+
+def _boxes(columns: list[list[str]], parents: dict[str, str]) -> dict[str, Rect]:
+    """A long chain folds into bands, which run right and left in turn."""
+
+    def bands(length: int) -> list[list[list[str]]]:
+        return [columns[start : start + length] for start in range(0, len(columns), length)]
+
+    def extent(length: int) -> float:
+        rows = sum(max(map(len, band)) for band in bands(length))
+        return max(length * ACROSS / ASPECT, rows * DOWN)
+
+    length = min(range(len(columns), 0, -1), key=extent, default=1)
+    boxes, top = {}, MARGIN
+    for number, band in enumerate(bands(length)):
+        room = max(map(len, band))
+        rows: dict[str, float] = {}
+        for place, column in enumerate(band):
+            left = MARGIN + BOW + ACROSS * (length - 1 - place if number % 2 else place)
+            wanted = [rows.get(parents.get(key, ""), (room - 1) / 2) for key in column]
+            rows = dict(zip(column, _spread(wanted, room), strict=True))
+            for key, row in rows.items():
+                y = top + round(row * DOWN)
+                boxes[key] = Rect(left, y, left + WIDTH, y + HEIGHT)
+        top += room * DOWN
+    return boxes
+
+
+def _spread(wanted: list[float], room: int) -> list[float]:
+    """Rows in the same order, a whole row apart, and as near to those wanted as can be."""
+    runs: list[tuple[float, int]] = []  # of neighbours that touch: their shift, and how many
+    for place, row in enumerate(wanted):
+        shift, size = row - place, 1
+        while runs and runs[-1][0] > shift:
+            other, more = runs.pop()
+            shift, size = (shift * size + other * more) / (size + more), size + more
+        runs.append((shift, size))
+    shifts = (min(max(shift, 0), room - len(wanted)) for shift, size in runs for _ in range(size))
+    return [place + shift for place, shift in enumerate(shifts)]
+
+
+def _curve(source: Rect, target: Rect) -> tuple[Point, Point, Point, Point]:
+    if source.left == target.left:
+        side = 1 if target.top > source.top else -1
+        x = source.right if side > 0 else source.left
+        start, end = Point(x, source.centre.y + 3 * LANE), Point(x, target.centre.y - 3 * LANE)
+        return start, Point(x + side * BOW, start.y), Point(x + side * BOW, end.y), end
+    way = 1 if target.left > source.left else -1
+    start = Point(source.right if way > 0 else source.left, source.centre.y - way * LANE)
+    end = Point(target.left if way > 0 else target.right, target.centre.y - way * LANE)
+    lift = way * ARCH if abs(target.left - source.left) > ACROSS else 0
+    reach = way * (ACROSS - WIDTH) // 2
+    return start, Point(start.x + reach, start.y - lift), Point(end.x - reach, end.y - lift), end
+
+
+def _along(points: Sequence[Point], share: float) -> Point:
+    rest = 1 - share
+    weights = rest**3, 3 * rest**2 * share, 3 * rest * share**2, share**3
+    weighted = list(zip(weights, points, strict=True))
+    return Point(round(sum(w * p.x for w, p in weighted)), round(sum(w * p.y for w, p in weighted)))
+
+
+def _claim(points: Sequence[Point], label: str, taken: set[tuple[int, int]]) -> Point | None:
+    half = round(len(label) * CHARACTER_WIDTH / 2)
+    for share in LABEL_PLACES:
+        x, y = at = _along(points, share)
+        area = Rect(x - half, y - LABEL_HEIGHT // 2, x + half, y + LABEL_HEIGHT // 2)
+        if taken.isdisjoint(_cells(area)):
+            taken.update(_cells(area))
+            return at
+    return None
+
+
+def _cells(area: Rect) -> Iterator[tuple[int, int]]:
+    return product(
+        range(area.left // CELL, (area.right - 1) // CELL + 1),
+        range(area.top // CELL, (area.bottom - 1) // CELL + 1),
+    )

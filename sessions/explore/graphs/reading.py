@@ -1,0 +1,77 @@
+"""Graphs, and the widgets of their screens, from stored steps."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Any
+from uuid import UUID
+
+import msgspec
+
+from sessions.explore.graphs.model import Graph, Screen, Visit, graph_of
+from sessions.explore.graphs.pairing import aligned
+from sessions.explore.graphs.widgets import Use, Widget, kinds_in, uses_on
+from sessions.log.actions import Target
+from sessions.log.events import Observation, Verdict
+from sessions.log.screens import hierarchy_of
+from sessions.models import Session, Step
+
+PERFORMED = Verdict.PASSED, Verdict.CHANGED, Verdict.CRASHED
+MAX_HIERARCHIES = 30  # of one screen, which differ as its lists scroll
+BATCH = 900  # steps named in one query
+
+
+def graphs_of(session: Session, other: Session | None = None) -> list[Graph]:
+    """The other's screens have the first's keys where they are the same ones."""
+    sessions = [session, other] if other else [session]
+    share_steps = bool(other and other.recording_id == session.recording_id)
+    return _graphs(tuple((one.id, one.position) for one in sessions), share_steps)
+
+
+def observation_of(session: UUID, visit: Visit) -> Observation | None:
+    return Step.objects.get(session=session, index=visit.step).record.after
+
+
+def widgets_of(session: Session, screen: Screen) -> dict[Widget, Use]:
+    operated = []
+    looks: dict[str, int] = {}  # a step for each hierarchy
+    for step, action, digest in _departures(session, screen.departures):
+        if action and action.get("target") and action["type"] != "expect":
+            operated.append((step, msgspec.convert(action["target"], Target)))
+        looks.setdefault(digest, step)
+    chosen = list(looks.values())[:: len(looks) // MAX_HIERARCHIES + 1]
+    seen = [step.record.before for step in session.steps.filter(index__in=chosen)]
+    hierarchies = map(hierarchy_of, [observation_of(session.id, screen.first), *seen])
+    return uses_on(filter(None, hierarchies), screen.package, operated)
+
+
+# Choosing a screen asks again. The positions are there so that a session that grew is read anew.
+@lru_cache(maxsize=4)
+def _graphs(sessions: tuple[tuple[UUID, int], ...], share_steps: bool) -> list[Graph]:
+    (first, _), *others = sessions
+    ours = _visits(first)
+    graphs = [graph_of(ours)]
+    for other, _ in others:
+        kinds = partial(_kinds, first), partial(_kinds, other)
+        graphs.append(graph_of(aligned(ours, _visits(other), kinds, share_steps=share_steps)))
+    return graphs
+
+
+def _visits(session: UUID) -> list[Visit]:
+    columns = "index", "title", "outline", "activity", "thumbnail", "verdict"
+    return [
+        Visit(step, title, outline or activity, activity, thumbnail, verdict == Verdict.CRASHED)
+        for step, title, outline, activity, thumbnail, verdict in Step.objects.filter(
+            session=session
+        ).values_list(*columns)
+        if outline or verdict in PERFORMED
+    ]
+
+
+def _kinds(session: UUID, visit: Visit) -> set[str]:
+    return kinds_in(hierarchy_of(observation_of(session, visit)))
+
+
+def _departures(session: Session, steps: Sequence[int]) -> Iterator[tuple[int, Any, str]]:
+    for start in range(0, len(steps), BATCH):
+        batch = session.steps.filter(index__in=steps[start : start + BATCH])
+        yield from batch.values_list("index", "data__action", "data__before__hierarchy")

@@ -1,0 +1,34 @@
+"""The activities and methods that a session reached."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from sessions.explore.coverage import coverage_of
+from sessions.explore.curve import curve_of
+from sessions.explore.findings import Findings
+from sessions.explore.method_coverage import method_coverage_of
+from sessions.models import Session
+
+
+@require_safe
+def coverage(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    session = get_object_or_404(Session, id=session_id)
+    plan = Findings.of(session).plan
+    methods = method_coverage_of(session) if plan and plan.trace_methods else None
+    if methods and (package := request.GET.get("package")) is not None:
+        context = {"session": session, "package": package, "classes": methods.classes(package)}
+        return render(request, "exploring/classes.html", context)
+    return render(
+        request, "exploring/coverage.html", coverage_context(session) | {"methods": methods}
+    )
+
+
+def coverage_context(session: Session) -> dict[str, Any]:
+    reached = coverage_of(session)
+    crash_steps = session.occurrences.order_by().values_list("step", flat=True)
+    curve = curve_of(reached, session.step_count, crash_steps)
+    return {"session": session, "coverage": reached, "curve": curve}

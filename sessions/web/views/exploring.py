@@ -1,0 +1,144 @@
+"""Starts explorations, and shows how one is going."""
+
+import secrets
+from collections.abc import Sequence
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+from msgspec.structs import replace
+
+from devices.errors import BadInputError
+from sessions import builds, jobs
+from sessions.explore import starting
+from sessions.explore.findings import Findings, crash_groups_in
+from sessions.explore.rules.model import Rules
+from sessions.explore.rules.reading import read_rules
+from sessions.log.explore_events import ExplorationPlanned
+from sessions.models import Session
+from sessions.review.labels import MAX_NAME_LENGTH
+from sessions.web.access import testers_only
+from sessions.web.forms import FilesField, StartForm, saved_uploads
+from sessions.web.views.coverage import coverage_context
+
+# Never “script”, which would run an uploaded file on the server.
+STRATEGIES = {
+    "fastbot": "Learns which actions lead to new activities, and remembers between runs.",
+    "ape": "Builds a model of the screens, and refines it where they behave differently.",
+    "random": "Picks any widget on the screen.",
+    "sequential": "Takes each screen's untested widgets in order, then goes back.",
+}
+
+
+class PreludeField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, session: Session) -> str:
+        return f"{session.name} ({session.app.package})"
+
+
+class ExplorationForm(StartForm):
+    device_field = "devices"
+
+    devices = forms.MultipleChoiceField()
+    package = forms.CharField(required=False, max_length=255)
+    strategy = forms.ChoiceField(
+        choices=list(STRATEGIES.items()), initial="fastbot", widget=forms.RadioSelect
+    )
+    budget = forms.IntegerField(initial=1000, min_value=1, max_value=starting.MAX_STEPS)
+    unit = forms.ChoiceField(
+        choices=[("steps", "steps"), ("minutes", "minutes")],
+        widget=forms.Select(attrs={"aria-label": "Unit"}),
+    )
+    stop_at_crash = forms.BooleanField(required=False)
+    prelude = PreludeField(
+        Session.objects.filter(
+            kind=Session.Kind.RECORDING, ended_at__isnull=False, step_count__gt=0
+        ),
+        required=False,
+        empty_label="None",
+    )
+    name = forms.CharField(required=False, max_length=MAX_NAME_LENGTH)
+    seed = forms.IntegerField(required=False, min_value=0)
+    disturbances = forms.FloatField(required=False, min_value=0, max_value=100)
+    rule_files = FilesField(required=False, allow_empty_file=True)
+    trace_methods = forms.BooleanField(required=False)
+    every_screen = forms.BooleanField(required=False)
+    fresh_model = forms.BooleanField(required=False)
+
+    notices: Sequence[str] = ()  # about the rule files
+
+    def start(self, actor: str) -> list[Session]:
+        data = self.cleaned_data
+        with self.starting() as apks:
+            plan, prelude = self._plan(), data["prelude"]
+            is_unnamed = prelude and not (apks or data["package"])
+            app = prelude.app if is_unnamed else builds.chosen(data["package"], apks)
+            self.require_consent(app.package, data["devices"])
+            return starting.start_explorations(
+                plan, data["devices"], app, actor=actor, name=data["name"], prelude=prelude
+            )
+        return []
+
+    def _plan(self) -> ExplorationPlanned:
+        data = self.cleaned_data
+        return ExplorationPlanned(
+            strategy=data["strategy"],
+            seed=secrets.randbelow(10**6) if data["seed"] is None else data["seed"],
+            steps=data["budget"] if data["unit"] == "steps" else None,
+            minutes=data["budget"] if data["unit"] == "minutes" else None,
+            stop_at_crash=data["stop_at_crash"],
+            rules=self._rules(),
+            every_screen=data["every_screen"],
+            fresh_model=data["fresh_model"],
+            trace_methods=data["trace_methods"],
+        )
+
+    def _rules(self) -> Rules:
+        with saved_uploads(self.cleaned_data["rule_files"]) as paths:
+            try:
+                reading = read_rules(paths)
+            except BadInputError as error:  # our copies' folders mean nothing to the user
+                message = str(error)
+                for path in paths:
+                    message = message.replace(str(path), path.name)
+                raise BadInputError(message) from error
+        self.notices = reading.notices
+        if (percent := self.cleaned_data["disturbances"]) is None:
+            return reading.rules
+        return replace(reading.rules, disturbance_rate=percent / 100)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@testers_only
+def new(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        form = ExplorationForm(initial={"devices": request.GET.getlist("device")})
+    elif (form := ExplorationForm(request.POST, request.FILES)).is_valid() and (
+        started := form.start(request.user.get_username())
+    ):
+        for notice in form.notices:
+            messages.warning(request, notice)
+        return redirect("sessions") if started[1:] else redirect("exploration", started[0].id)
+    context = {"form": form, "usual_percent": 100 * Rules().disturbance_rate}
+    return render(request, "exploring/form.html", context)
+
+
+@require_safe
+def exploration(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    jobs.end_abandoned()
+    explorations = Session.objects.filter(kind=Session.Kind.EXPLORATION).select_related("origin")
+    session = get_object_or_404(explorations, id=session_id)
+    polled = "since" in request.GET
+    if polled and not session.is_live:
+        return HttpResponseClientRefresh()
+    if polled and request.GET["since"] == str(session.position):
+        return HttpResponse(status=204)
+    context = coverage_context(session) | {
+        "findings": Findings.of(session),
+        "groups": crash_groups_in(session),
+        "latest": session.steps.exclude(title="").last(),
+    }
+    return render(request, f"exploring/{'progress' if polled else 'page'}.html", context)

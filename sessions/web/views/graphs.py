@@ -1,0 +1,92 @@
+"""A session's graph of screens, alone or with another's laid over it."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from sessions.explore.graphs import drawing, reading
+from sessions.explore.graphs.model import Graph
+from sessions.explore.graphs.widgets import side_by_side
+from sessions.models import Session
+from sessions.web.forms import cleaned
+
+SESSIONS_OFFERED = 50  # of the same recording, and as many others
+WIDGETS_SHOWN = 500
+ACTIONS_SHOWN = 100
+
+
+class ViewForm(forms.Form):
+    over = forms.UUIDField(required=False)
+    screen = forms.CharField(required=False)
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def graph(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    session, asked = get_object_or_404(Session, id=session_id), cleaned(ViewForm(request.GET))
+    other = get_object_or_404(Session, id=asked["over"]) if asked["over"] else None
+    sessions, graphs = [session, other] if other else [session], reading.graphs_of(session, other)
+    context: dict[str, Any] = {"session": session, "other": other}
+    if asked["screen"]:
+        context["chosen"] = _screen(asked["screen"], sessions, graphs)
+        if request.headers.get("HX-Request"):
+            return render(request, "exploring/screen.html", context)
+    picture = drawing.draw(graphs)
+    context |= {
+        "drawing": picture,
+        "edges": [(edge, sessions[edge.side]) for edge in picture.edges],
+        "package": session.app.package,
+        "offered": _comparable(session),
+    }
+    return render(request, "exploring/graph.html", context)
+
+
+def _screen(key: str, sessions: Sequence[Session], graphs: Sequence[Graph]) -> dict[str, Any]:
+    numbers = drawing.numbers_of(graphs)
+    if key not in numbers:
+        raise Http404
+    sides, uses = [], []
+    for session, graph in zip(sessions, graphs, strict=True):
+        screen = graph.screens.get(key)
+        uses.append(reading.widgets_of(session, screen) if screen else {})
+        actions = [
+            {"action": action, "steps": steps, "to": edge.target != key and numbers[edge.target]}
+            for edge in graph.edges.values()
+            if edge.source == key
+            for action, steps in edge.steps.items()
+        ]
+        sides.append(
+            {
+                "session": session,
+                "screen": screen,
+                "shot": screen and reading.observation_of(session.id, screen.first),
+                "exits": [action for action in actions if action["to"]][:ACTIONS_SHOWN],
+            }
+        )
+    widgets = [
+        (widget, list(zip(sessions, row, strict=True)))
+        for widget, row in side_by_side(uses).items()
+    ]
+    return {
+        "key": key,
+        "number": numbers[key],
+        "screen": next(side["screen"] for side in sides if side["screen"]),
+        "sides": sides,
+        "widgets": widgets[:WIDGETS_SHOWN],
+        "widget_count": len(widgets),
+    }
+
+
+def _comparable(session: Session) -> list[Session]:
+    """Its recording and that one's replays come first."""
+    others = Session.objects.listed().filter(step_count__gt=0).exclude(id=session.id)
+    is_kin = Q(id=session.recording_id) | Q(source=session.recording_id)
+    rest = others.filter(app_data__package=session.app.package).exclude(is_kin)
+    return [*others.filter(is_kin)[:SESSIONS_OFFERED], *rest[:SESSIONS_OFFERED]]
