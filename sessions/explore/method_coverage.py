@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 
 from devices.android.traces import Method
 from sessions.log import blobs, store
@@ -75,8 +75,9 @@ def method_coverage_of(session: Session) -> MethodCoverage:
 
 def is_own(app: App, class_name: str) -> bool:
     """A debug build's package often has a suffix that its classes lack."""
-    shared = commonprefix([f"{app.package}.", app.activity or ""]).rpartition(".")[0]
-    return class_name.startswith(f"{shared if '.' in shared else app.package}.")
+    pairs = zip(app.package.split("."), (app.activity or "").split("."), strict=False)
+    shared = [part for part, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+    return class_name.startswith(f"{'.'.join(shared) if shared[1:] else app.package}.")
 
 
 def package_of(method: Method) -> str:

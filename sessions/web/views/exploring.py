@@ -27,8 +27,8 @@ from sessions.web.views.coverage import coverage_context
 
 # Never “script”, which would run an uploaded file on the server.
 STRATEGIES = {
-    "fastbot": "Learns which actions lead to new activities, and remembers between runs.",
     "ape": "Builds a model of the screens, and refines it where they behave differently.",
+    "fastbot": "Learns which actions lead to new activities, and remembers between runs.",
     "random": "Picks any widget on the screen.",
     "sequential": "Takes each screen's untested widgets in order, then goes back.",
 }
@@ -45,7 +45,7 @@ class ExplorationForm(StartForm):
     devices = forms.MultipleChoiceField()
     package = forms.CharField(required=False, max_length=255)
     strategy = forms.ChoiceField(
-        choices=list(STRATEGIES.items()), initial="fastbot", widget=forms.RadioSelect
+        choices=list(STRATEGIES.items()), initial="ape", widget=forms.RadioSelect
     )
     budget = forms.IntegerField(initial=1000, min_value=1, max_value=starting.MAX_STEPS)
     unit = forms.ChoiceField(
