@@ -1,0 +1,50 @@
+"""Sessions that walk through made-up screens, written straight into the log."""
+
+from uuid import uuid4
+
+import numpy as np
+
+from devices.android.geometry import Geometry, Point
+from devices.android.hierarchy import parse_hierarchy
+from devices.android.manifest import Manifest
+from devices.control.interfaces import Snapshot, Window
+from sessions import builds
+from sessions.log import events, screens, store
+from sessions.log.actions import Launch, Target, Touch
+from sessions.models import Session
+from tests.support.staged import PHONE
+
+
+def screen(activity, *buttons, package="com.example"):
+    """A button whose name starts with a minus is disabled."""
+    nodes = "".join(
+        f'<node class="android.widget.Button" resource-id="app:id/{name.strip("-")}" '
+        f'text="{name.strip("-")}" clickable="true" enabled="{str(name[0] != "-").lower()}" '
+        f'package="{package}" bounds="[0,{10 * row}][40,{10 * row + 10}]"/>'
+        for row, name in enumerate(buttons)
+    )
+    window = Window(Geometry(40, 80, 160), f"{package}/.{activity}")
+    hierarchy = parse_hierarchy(f"<hierarchy>{nodes}</hierarchy>")
+    return screens.store(Snapshot(np.zeros((80, 40, 3), np.uint8), window, hierarchy), ())
+
+
+def walk(start, *taps, of=None, extras=(), declared=None, live=False, **started):
+    """Each tap is a button's name and the screen that it leads to."""
+    activities = tuple(f"com.example.{name}" for name in declared or ())
+    manifest = builds.store_manifest(Manifest(activities)) if declared else None
+    app = events.App("com.example", manifest=manifest)
+    started = {"kind": "replay" if of else "exploration", "name": "walk"} | started
+    log = [
+        events.SessionStarted(device="phone", app=app, source=of and of.id, **started),
+        events.DeviceClaimed("phone", "Phone", PHONE),
+        events.ActionPerformed(1, Launch(app.package), None, 0),
+        events.ScreenObserved(1, here := start),
+    ]
+    for step, (name, there) in enumerate(taps, 2):
+        button = next(node for node in screens.hierarchy_of(here).nodes if node.text == name)
+        touch = Touch("tap", Point(1, 1), Point(1, 1), Target.of(button))
+        log += events.ActionPerformed(step, touch, here, step), events.ScreenObserved(step, there)
+        here = there
+    writer = store.Writer(uuid4(), "tester")
+    writer.append(*log, *extras, *([] if live else [events.SessionEnded("finished")]))
+    return Session.objects.get(id=writer.stream)
