@@ -21,7 +21,7 @@ COLLECT_STEPS = 10
 COLLECT_SECONDS = 5.0
 MAY_REPLACE_THE_PROCESS = (Launch, KillProcess, Background, OpenLink, SetPermission)
 
-CUT_SHORT = "The app died or hung before it had written its trace."
+CUT_SHORT = "The app ended or hung before it had written its trace."
 OVERFLOWED = "The trace filled Android's buffer."
 
 

@@ -1,4 +1,4 @@
-const [LEAST_AT_FIRST, MOST_AT_FIRST, MOST] = [0.45, 1.25, 5];
+const [LEAST_AT_FIRST, READABLE, MOST_AT_FIRST, MOST] = [0.45, 0.8, 1.25, 5]; // scales
 const PAN = 80;
 const SLOP = 4; // a pointer that moves less has clicked
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -19,7 +19,7 @@ class ScreenGraph extends HTMLElement {
 
     const chosen = this.querySelector(".screen[aria-current]");
     this.fit();
-    if (this.scale < LEAST_AT_FIRST) this.centre(chosen ?? this.querySelector(".screen"), LEAST_AT_FIRST);
+    if (this.scale < LEAST_AT_FIRST) this.centre(chosen ?? this.querySelector(".screen"), READABLE);
     if (chosen) this.#mark(chosen);
   }
 
@@ -73,6 +73,12 @@ class ScreenGraph extends HTMLElement {
     this.addEventListener("focusin", ({ target }) => {
       if (target.matches(".screen:focus-visible") && !this.#isInView(target)) this.centre(target);
     });
+    this.querySelector("[data-find]").addEventListener("change", ({ target }) => {
+      const screen = this.querySelector(`.screen[data-key="${CSS.escape(target.value)}"]`);
+      if (!screen) return;
+      this.centre(screen, Math.max(this.scale, READABLE));
+      this.#choose(screen);
+    });
     this.querySelector("[data-fit]").addEventListener("click", () => this.fit());
     for (const button of this.querySelectorAll("[data-zoom]")) {
       button.addEventListener("click", () => this.zoom(Number(button.dataset.zoom)));
@@ -110,18 +116,22 @@ class ScreenGraph extends HTMLElement {
       event.preventDefault();
     } else if (screen && !event.ctrlKey && !event.metaKey) {
       event.preventDefault();
-      this.#mark(screen);
-      history.replaceState(null, "", screen.getAttribute("href"));
-      // With one source, htmx sends requests in turn, so the last choice is the last answer.
-      window.htmx.ajax("GET", screen.getAttribute("href"), { source: "#screen", target: "#screen" });
+      this.#choose(screen);
     }
+  }
+
+  #choose(screen) {
+    this.#mark(screen);
+    history.replaceState(null, "", screen.getAttribute("href"));
+    // With one source, htmx sends requests in turn, so the last choice is the last answer.
+    window.htmx.ajax("GET", screen.getAttribute("href"), { source: "#screen", target: "#screen" });
   }
 
   #mark(screen) {
     this.querySelector(".screen[aria-current]")?.removeAttribute("aria-current");
     screen.setAttribute("aria-current", "true");
     for (const edge of this.querySelectorAll(".edge")) {
-      edge.classList.toggle("near", [edge.dataset.source, edge.dataset.target].includes(screen.dataset.key));
+      edge.classList.toggle("near", edge.dataset.source === screen.dataset.key);
     }
   }
 

@@ -10,6 +10,7 @@ def test_an_exploration_is_started_watched_stopped_and_its_graph_is_walked(home,
         page.get_by_role("link", name="Explore an app").click()
         page.get_by_role("checkbox", name="phone Simulated").check()
         expect(page.get_by_text("to pick from")).to_be_visible()
+        page.get_by_role("radio", name="Random").check()
         page.get_by_label("Unit").select_option("minutes")
         page.get_by_role("button", name="Start exploring").click()
         expect(page.locator("canvas[data-source]")).to_be_visible()

@@ -11,7 +11,7 @@ from sessions.explore.graphs.model import Edge, Graph, Screen
 
 MAX_SCREENS = 1000
 MAX_EDGES = 4000  # besides those by which screens were first reached
-LABEL_LENGTH = 22
+LABEL_LENGTH = 20
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ def draw(graphs: Sequence[Graph]) -> Drawing:
             reached.add(ends[1])
     labels = {ends: _label(edge) for ends, (_, edge) in edges.items()}
     layout = lay_out(list(numbers), labels)
+    routes = layout.routes
     return Drawing(
         layout.width,
         layout.height,
@@ -84,11 +85,11 @@ def draw(graphs: Sequence[Graph]) -> Drawing:
             DrawnEdge(
                 edge,
                 labels[ends],
-                layout.routes[ends],
+                routes[ends],
                 tuple(other for other, graph in enumerate(graphs) if ends in graph.edges),
                 side,
             )
-            for ends, (side, edge) in edges.items()
+            for ends, (side, edge) in sorted(edges.items(), key=lambda e: routes[e[0]].is_trunk)
         ],
         (len(all_numbers) - len(numbers), len(all_edges) - len(edges)),
     )

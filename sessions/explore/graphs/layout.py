@@ -8,23 +8,26 @@ from itertools import product
 from devices.android.geometry import Point, Rect
 
 WIDTH, HEIGHT = 112, 204  # of a screen, with its caption
-ACROSS, DOWN = 272, 236  # from one to the next
+ACROSS, DOWN = 322, 236  # from one to the next
 MARGIN = 40
 ASPECT = 1.5  # the shape to fill, as a window has it
 LANE = 16  # from the middle, so that an edge and its reverse run apart
 BOW = 90  # of an edge within a column
 ARCH = 170  # of an edge that passes columns, to clear the screens in them
-CHARACTER_WIDTH, LABEL_HEIGHT = 6.4, 18
+CHARACTER_WIDTH, LABEL_HEIGHT = 7, 18
+FAN = 30  # edges part this soon, so that each has a level stretch for its label
 LABEL_PLACES = 0.5, 0.65, 0.35, 0.8, 0.2  # along an edge
+FANNED_PLACES = 0.82, 0.78, 0.72
 CELL = 8  # of the grid that keeps labels apart
 
 Ends = tuple[str, str]
+Bezier = tuple[Point, Point, Point, Point]
 
 
 @dataclass(frozen=True)
 class Route:
-    points: tuple[Point, Point, Point, Point]  # of a Bézier curve
-    label_at: Point
+    points: Bezier
+    label: Rect
     has_room: bool  # for its label
     is_trunk: bool  # part of a shortest way from the start
 
@@ -42,13 +45,16 @@ def lay_out(screens: Sequence[str], labels: Mapping[Ends, str]) -> Layout:
     edges = [ends for ends in labels if ends[0] != ends[1]]
     columns, parents = _columns(screens, edges)
     boxes = _boxes(columns, parents)
+    depths = {key: depth for depth, column in enumerate(columns) for key in column}
     taken = {cell for box in boxes.values() for cell in _cells(box)}
     routes = {}
     for ends in sorted(edges, key=lambda ends: parents.get(ends[1]) != ends[0]):
-        points = _curve(boxes[ends[0]], boxes[ends[1]])
-        free = _claim(points, labels[ends], taken)
-        is_trunk = parents.get(ends[1]) == ends[0]
-        routes[ends] = Route(points, free or _along(points, 0.5), bool(free), is_trunk)
+        source, target = ends
+        points, places = _curve(boxes[source], boxes[target], depths[target] > depths[source])
+        areas = [_label_area(_along(points, place), labels[ends]) for place in places]
+        if free := next((area for area in areas if taken.isdisjoint(_cells(area))), None):
+            taken.update(_cells(free))
+        routes[ends] = Route(points, free or areas[0], bool(free), parents.get(target) == source)
     right = max((box.right for box in boxes.values()), default=0)
     bottom = max((box.bottom for box in boxes.values()), default=0)
     return Layout(right + MARGIN + BOW, bottom + MARGIN, boxes, routes)
@@ -114,18 +120,24 @@ def _spread(wanted: list[float], room: int) -> list[float]:
     return [place + shift for place, shift in enumerate(shifts)]
 
 
-def _curve(source: Rect, target: Rect) -> tuple[Point, Point, Point, Point]:
+def _curve(source: Rect, target: Rect, goes_deeper: bool) -> tuple[Bezier, Sequence[float]]:
+    """And the places along it to try for its label."""
     if source.left == target.left:
         side = 1 if target.top > source.top else -1
         x = source.right if side > 0 else source.left
         start, end = Point(x, source.centre.y + 3 * LANE), Point(x, target.centre.y - 3 * LANE)
-        return start, Point(x + side * BOW, start.y), Point(x + side * BOW, end.y), end
+        bend = x + side * BOW
+        return (start, Point(bend, start.y), Point(bend, end.y), end), LABEL_PLACES
     way = 1 if target.left > source.left else -1
     start = Point(source.right if way > 0 else source.left, source.centre.y - way * LANE)
     end = Point(target.left if way > 0 else target.right, target.centre.y - way * LANE)
-    lift = way * ARCH if abs(target.left - source.left) > ACROSS else 0
-    reach = way * (ACROSS - WIDTH) // 2
-    return start, Point(start.x + reach, start.y - lift), Point(end.x - reach, end.y - lift), end
+    if abs(target.left - source.left) > ACROSS:
+        reach, lift = way * (ACROSS - WIDTH) // 2, way * ARCH
+        bends = Point(start.x + reach, start.y - lift), Point(end.x - reach, end.y - lift)
+        return (start, *bends, end), LABEL_PLACES
+    bend = start.x + way * FAN if goes_deeper else end.x - way * FAN
+    places = [place if goes_deeper else 1 - place for place in FANNED_PLACES]
+    return (start, Point(bend, start.y), Point(bend, end.y), end), [*places, *LABEL_PLACES]
 
 
 def _along(points: Sequence[Point], share: float) -> Point:
@@ -135,15 +147,9 @@ def _along(points: Sequence[Point], share: float) -> Point:
     return Point(round(sum(w * p.x for w, p in weighted)), round(sum(w * p.y for w, p in weighted)))
 
 
-def _claim(points: Sequence[Point], label: str, taken: set[tuple[int, int]]) -> Point | None:
-    half = round(len(label) * CHARACTER_WIDTH / 2)
-    for share in LABEL_PLACES:
-        x, y = at = _along(points, share)
-        area = Rect(x - half, y - LABEL_HEIGHT // 2, x + half, y + LABEL_HEIGHT // 2)
-        if taken.isdisjoint(_cells(area)):
-            taken.update(_cells(area))
-            return at
-    return None
+def _label_area(centre: Point, label: str) -> Rect:
+    across, down = len(label) * CHARACTER_WIDTH // 2 + 2, LABEL_HEIGHT // 2
+    return Rect(centre.x - across, centre.y - down, centre.x + across, centre.y + down)
 
 
 def _cells(area: Rect) -> Iterator[tuple[int, int]]:

@@ -139,6 +139,6 @@ def exploration(request: HttpRequest, session_id: UUID) -> HttpResponse:
     context = coverage_context(session) | {
         "findings": Findings.of(session),
         "groups": crash_groups_in(session),
-        "latest": session.steps.exclude(title="").last(),
+        "latest": session.steps.filter(index=session.step_count).first(),
     }
     return render(request, f"exploring/{'progress' if polled else 'page'}.html", context)

@@ -57,9 +57,9 @@ def _screen(key: str, sessions: Sequence[Session], graphs: Sequence[Graph]) -> d
         screen = graph.screens.get(key)
         uses.append(reading.widgets_of(session, screen) if screen else {})
         actions = [
-            {"action": action, "steps": steps, "to": edge.target != key and numbers[edge.target]}
+            {"action": action, "steps": steps, "to": numbers[edge.target]}
             for edge in graph.edges.values()
-            if edge.source == key
+            if edge.source == key != edge.target
             for action, steps in edge.steps.items()
         ]
         sides.append(
@@ -67,7 +67,7 @@ def _screen(key: str, sessions: Sequence[Session], graphs: Sequence[Graph]) -> d
                 "session": session,
                 "screen": screen,
                 "shot": screen and reading.observation_of(session.id, screen.first),
-                "exits": [action for action in actions if action["to"]][:ACTIONS_SHOWN],
+                "exits": actions[:ACTIONS_SHOWN],
             }
         )
     widgets = [
