@@ -34,4 +34,4 @@ def test_an_exploration_is_started_watched_stopped_and_its_graph_is_walked(home,
         first.press("Enter")
         expect(page.locator("#widgets")).to_contain_text("The email field")
         page.get_by_role("link", name="First at step 1").click()
-        expect(page.locator("#step h2")).to_contain_text("Launch")
+        expect(page.locator("#step header h2")).to_contain_text("Launch")

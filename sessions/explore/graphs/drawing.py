@@ -59,7 +59,8 @@ def draw(graphs: Sequence[Graph]) -> Drawing:
         for ends, edge in graph.edges.items():
             if ends[0] != ends[1] and (ends not in all_edges or edge.crash):
                 all_edges[ends] = side, edge
-    edges, reached = {}, set()
+    edges: dict[tuple[str, str], tuple[int, Edge]] = {}
+    reached = set()
     for ends, (side, edge) in all_edges.items():
         is_wanted = len(edges) < MAX_EDGES or ends[1] not in reached or edge.crash
         if is_wanted and ends[0] in numbers and ends[1] in numbers:

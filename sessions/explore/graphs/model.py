@@ -9,7 +9,7 @@ class Visit(NamedTuple):
     """A step that was performed."""
 
     step: int
-    action: str
+    action: str  # empty for a jump: the step begins on a screen that the last one did not end on
     screen: str  # the key of the one after it; empty if that was not seen
     activity: str = ""  # package/class
     thumbnail: str = ""
@@ -64,6 +64,8 @@ def graph_of(visits: Iterable[Visit]) -> Graph:
     here: Screen | None = None
     under_way: list[Visit] = []
     for visit in visits:
+        if not visit.action:
+            here, under_way = None, []
         if here and not under_way:
             here.departures.append(visit.step)
         under_way.append(visit)

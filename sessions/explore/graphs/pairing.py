@@ -22,7 +22,7 @@ def aligned(
     known = _firsts(ours)
     strangers = {key: visit for key, visit in _firsts(theirs).items() if key not in known}
     by_step = _by_shared_steps(ours, theirs, strangers.keys()) if share_steps else {}
-    votes = Counter((v.screen, by_step[v.step]) for v in theirs if v.step in by_step)
+    votes = Counter((v.screen, by_step[v.step]) for v in theirs if v.action and v.step in by_step)
     by_key = dict(pair for pair, _ in reversed(votes.most_common()))
     paired = {*by_step.values(), *(visit.screen for visit in theirs)}
     by_key |= _by_likeness(
@@ -30,10 +30,12 @@ def aligned(
         [visit for key, visit in strangers.items() if key not in by_key][:MAX_CANDIDATES],
         kinds,
     )
-    return [
-        visit._replace(screen=by_step.get(visit.step) or by_key.get(visit.screen, visit.screen))
-        for visit in theirs
-    ]
+
+    def key_of(visit: Visit) -> str:
+        shared = by_step.get(visit.step) if visit.action else None
+        return shared or by_key.get(visit.screen, visit.screen)
+
+    return [visit._replace(screen=key_of(visit)) for visit in theirs]
 
 
 def _firsts(visits: Sequence[Visit]) -> dict[str, Visit]:
@@ -48,11 +50,12 @@ def _by_shared_steps(
     ours: Sequence[Visit], theirs: Sequence[Visit], strangers: Set[str]
 ) -> dict[int, str]:
     """Step by step, since a tablet's one screen can be a phone's two."""
-    twins = {visit.step: visit for visit in ours if visit.screen}
+    twins = {visit.step: visit for visit in ours if visit.action and visit.screen}
     return {
         visit.step: twin.screen
         for visit in theirs
-        if visit.screen in strangers
+        if visit.action
+        and visit.screen in strangers
         and (twin := twins.get(visit.step))
         and visit.crashed == twin.crashed
         and _owner(visit) == _owner(twin)

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
+from django.db.models.fields.json import KT
 
 from sessions.explore.graphs.model import Graph, Screen, Visit, graph_of
 from sessions.explore.graphs.pairing import aligned
@@ -28,7 +29,8 @@ def graphs_of(session: Session, other: Session | None = None) -> list[Graph]:
 
 
 def observation_of(session: UUID, visit: Visit) -> Observation | None:
-    return Step.objects.get(session=session, index=visit.step).record.after
+    record = Step.objects.get(session=session, index=visit.step).record
+    return record.after if visit.action else record.before
 
 
 def widgets_of(session: Session, screen: Screen) -> dict[Widget, Use]:
@@ -58,13 +60,31 @@ def _graphs(sessions: tuple[tuple[UUID, int], ...], share_steps: bool) -> list[G
 
 def _visits(session: UUID) -> list[Visit]:
     columns = "index", "title", "outline", "activity", "thumbnail", "verdict"
-    return [
+    visits = [
         Visit(step, title, outline or activity, activity, thumbnail, verdict == Verdict.CRASHED)
         for step, title, outline, activity, thumbnail, verdict in Step.objects.filter(
             session=session
         ).values_list(*columns)
         if outline or verdict in PERFORMED
     ]
+    is_imported = Session.objects.filter(id=session).exclude(imported_from="").exists()
+    return list(_with_jumps(session, visits)) if is_imported else visits
+
+
+def _with_jumps(session: UUID, visits: list[Visit]) -> Iterator[Visit]:
+    """Some tools' files hold transitions, which need not follow on from each other."""
+    columns = (f"data__before__{name}" for name in ("outline", "window__activity", "thumbnail"))
+    rows = Step.objects.filter(session=session).values_list("index", *map(KT, columns))
+    starts = {step: start for step, *start in rows}
+    here = ""
+    for visit in visits:
+        outline, activity, thumbnail = starts[visit.step]
+        if outline and outline != here:
+            yield Visit(
+                visit.step, "", outline, activity if "/" in str(activity) else "", thumbnail
+            )
+        yield visit
+        here = visit.screen
 
 
 def _kinds(session: UUID, visit: Visit) -> set[str]:

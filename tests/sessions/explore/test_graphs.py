@@ -8,6 +8,8 @@ from sessions.explore.graphs.layout import lay_out
 from sessions.explore.graphs.model import Visit, graph_of
 from sessions.explore.graphs.reading import graphs_of, widgets_of
 from sessions.explore.graphs.widgets import side_by_side
+from sessions.log.actions import PressKey
+from sessions.log.events import ActionPerformed, ScreenObserved
 from tests.support.staged import crash
 from tests.support.walks import screen, walk
 
@@ -102,3 +104,13 @@ def test_unrelated_sessions_are_paired_by_outline_then_by_likeness_within_an_act
     theirs = walk(main, ("go", unlike), ("a", like), ("a", moved))
     keys = list(graphs_of(ours, theirs)[1].screens)
     assert keys == [one.outline for one in (main, unlike, form, moved)]
+
+
+def test_an_imported_transition_starts_from_its_own_screen(db):
+    main, detail, lone = screen("Main", "go"), screen("Detail", "up"), screen("Lone", "out")
+    jump = ActionPerformed(3, PressKey("BACK"), lone, 3), ScreenObserved(3, main)
+    session = walk(main, ("go", detail), extras=jump, imported_from="Ape")
+    (graph,) = graphs_of(session)
+    assert list(graph.edges) == [(main.outline, detail.outline), (lone.outline, main.outline)]
+    assert graph.screens[lone.outline].name == "Lone"
+    assert statuses([session], lone.outline) == {"out": ["not tested"]}

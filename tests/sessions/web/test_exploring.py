@@ -101,7 +101,8 @@ def test_coverage_lists_the_unreached_and_methods_by_package_and_class(admin_cli
 
 
 def test_a_session_without_screens_has_pages_that_say_so(admin_client):
-    url = staged(imported_from="Monkey").get_absolute_url()
+    staged(imported_from="Monkey")
+    url = staged().get_absolute_url()
     assert "No screens" in admin_client.get(f"{url}graph/").text
     assert "no manifest" in admin_client.get(f"{url}coverage/").text
     assert "imported from Monkey" in admin_client.get("/").text
