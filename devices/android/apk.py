@@ -9,6 +9,8 @@ from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from devices.android.manifest import Manifest
 from devices.errors import BadInputError
 from devices.files import MEGABYTE
@@ -53,7 +55,7 @@ def read_apks(paths: Sequence[Path]) -> Apk:
     return replace(
         bases[0],
         abis=frozenset(abi for apk in apks for abi in apk.abis),
-        manifest=Manifest(activities, bases[0].manifest.links, bases[0].manifest.debuggable),
+        manifest=structs.replace(bases[0].manifest, activities=activities),
     )
 
 
@@ -128,6 +130,10 @@ def _declared(manifest: Any, package: str) -> Manifest:
         activities=tuple(_class_of(a, package) for a in manifest.iterfind("application/activity")),
         links=tuple(dict.fromkeys(link for one in filters for link in _links(one))),
         debuggable=manifest.find(f"application[@{_ANDROID}debuggable='true']") is not None,
+        aliases=tuple(
+            (_class_of(alias, package), _class_of(alias, package, "targetActivity"))
+            for alias in manifest.iterfind("application/activity-alias")
+        ),
     )
 
 
@@ -148,8 +154,8 @@ def _links(intent_filter: Any) -> list[str]:
     return [f"{scheme}://{host}{path}" for scheme, host, path in islice(parts, LINKS_PER_FILTER)]
 
 
-def _class_of(activity: Any, package: str) -> str:
-    name: str = activity.get(f"{_ANDROID}name", "")
+def _class_of(activity: Any, package: str, attribute: str = "name") -> str:
+    name: str = activity.get(_ANDROID + attribute, "")
     relative = name.startswith(".") or "." not in name
     return f"{package}.{name.removeprefix('.')}" if relative else name
 

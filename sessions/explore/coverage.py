@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import Min
 
+from devices.android.manifest import own_activity
 from sessions import builds
 from sessions.models import Session, Step
 
@@ -29,7 +30,7 @@ class Coverage:
 
     @property
     def covered(self) -> int:
-        """How many of the declared were reached. An alias is reached, but is not among them."""
+        """How many of the declared were reached."""
         return len(self.declared or ()) - len(self.unreached)
 
     @property
@@ -39,6 +40,8 @@ class Coverage:
 
 def coverage_of(session: Session) -> Coverage:
     app = session.app
+    manifest = builds.manifest_of(app)
+    aliases = dict(manifest.aliases) if manifest else {}
     activities: dict[str, int] = {}
     screens: dict[str, int] = {}
     for start in range(1, session.step_count + 1, STRETCH):
@@ -46,18 +49,9 @@ def coverage_of(session: Session) -> Coverage:
         read = _remembered_arrivals if is_settled else _arrivals
         for step, component, outline in read(session.id, start):
             if activity := own_activity(app.package, component):
-                activities.setdefault(activity, step)
+                activities.setdefault(aliases.get(activity, activity), step)
                 screens.setdefault(outline or activity, step)
-    manifest = builds.manifest_of(app)
     return Coverage(activities, tuple(screens.values()), manifest.activities if manifest else None)
-
-
-def own_activity(package: str, component: str) -> str | None:
-    """The full class name in `package/class`, unless it is another app's."""
-    owner, _, name = component.partition("/")
-    if owner != package:
-        return None
-    return package + name if name.startswith(".") else name
 
 
 def _arrivals(session: UUID, start: int) -> list[tuple[int, str, str]]:

@@ -55,6 +55,10 @@ TABLE = {
     "crash-groups": (GET, VIEWER),
     "crash-group": (GET, VIEWER),
     "minimization": (GET, VIEWER),
+    "exploration": (GET, VIEWER),
+    "graph": (GET, VIEWER),
+    "coverage": (GET, VIEWER),
+    "new-exploration": (BOTH, TESTER),
     "devices": (GET, VIEWER),
     "blob": (GET, VIEWER),
     "exports": (GET, VIEWER),
@@ -127,6 +131,7 @@ class Site:
         self.recording = staged(*findings, name=MARKUP, app=app)
         staged(*changed(), of=self.recording, suite=suite)
         self.search = staged(kind="minimization", name=MARKUP, app=APP, origin=self.recording.id)
+        self.exploration = staged(*findings, kind="exploration", name=MARKUP, app=app)
         comments.post(self.recording.steps.get(index=2), MARKUP, MARKUP)
         self.thread = self.recording.comments.get().id
         colleague = person(TESTER, "colleague")
@@ -151,6 +156,8 @@ class Site:
         values = self.values | others
         if name == "minimization":
             values["session_id"] = self.search.id
+        if name == "exploration":
+            values["session_id"] = self.exploration.id
         parameters = dict(routes())[name].pattern.regex.groupindex
         return reverse(name, kwargs={parameter: values[parameter] for parameter in parameters})
 

@@ -60,3 +60,18 @@ def test_a_broken_apk_is_explained(tmp_path, entries, explanation):
             archive.writestr(name, content)
     with pytest.raises(BadInputError, match=explanation):
         read_apk(path)
+
+
+def test_a_manifest_gives_its_activities_aliases_and_links(tmp_path):
+    body = """<activity android:name="Reader"><intent-filter>
+        <action android:name="android.intent.action.VIEW"/>
+        <data android:scheme="https"/><data android:host="*.example.com" android:pathPrefix="/a"/>
+    </intent-filter><intent-filter>
+        <action android:name="android.intent.action.VIEW"/>
+        <data android:scheme="content" android:mimeType="text/*"/>
+    </intent-filter></activity>
+    <activity-alias android:name=".Front" android:targetActivity=".Reader"/>"""
+    manifest = read_apk(build_apk(tmp_path / "app.apk", body=body)).manifest
+    assert manifest.activities == ("com.example.app.Reader",)
+    assert manifest.aliases == (("com.example.app.Front", "com.example.app.Reader"),)
+    assert manifest.links == ("https://www.example.com/a",)
