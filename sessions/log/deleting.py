@@ -49,6 +49,8 @@ def delete(session: Session) -> None:
     others = Session.objects.filter(app_data__package=session.app.package).only("app_data")
     unused = {member.app.build for member in members} - {other.app.build for other in others}
     _erase(map(streams.of_build, unused))
+    if not others:
+        _erase([streams.of_model(session.app.package)])
 
 
 def reclaim() -> int:

@@ -40,7 +40,8 @@ def preinstall(phone: Phone) -> None:
         paths = [f"/vendor/app/{name}.apk"]
         built_in.append(Package(name, "Generated", f"{name}.Main", start, paths))
     phone.packages = {package.name: package for package in built_in}
-    install(phone, PACKAGE, f"{PACKAGE}.MainActivity", [APK.read_bytes()])
+    if not (phone.spec.app or seed is not None):
+        install(phone, PACKAGE, f"{PACKAGE}.MainActivity", [APK.read_bytes()])
     phone.go_home()
 
 

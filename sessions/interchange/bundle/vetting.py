@@ -21,6 +21,7 @@ from sessions.log import events, review_events, streams
 from sessions.log.events import Digest
 from sessions.log.explore_events import AnyExplorationEvent
 from sessions.log.references import digests_in
+from sessions.log.model_events import ModelOpened
 from sessions.models import Session, StoredEvent
 
 KEPT_BESIDE: dict[streams.Purpose, tuple[type[events.Event], ...]] = {
@@ -81,7 +82,7 @@ class _Vetting:
         for row in self._bundle.rows(session):
             with self._judging(row) as event:
                 _need(
-                    isinstance(event, events.AnySessionEvent | AnyExplorationEvent),
+                    isinstance(event, events.AnySessionEvent | AnyExplorationEvent | ModelOpened),
                     "it is no event of a session",
                 )
                 starts = isinstance(event, events.SessionStarted)

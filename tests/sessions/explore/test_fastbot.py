@@ -144,3 +144,18 @@ print(run("fastbot", 1, Model(), device, 150, rules).actions)"""
         monkeypatch.setenv("PYTHONHASHSEED", hash_seed)
         printed.add(subprocess.check_output([sys.executable, "-c", code]))
     assert len(printed) == 1
+
+
+def test_a_later_run_heads_through_known_screens_for_what_it_has_not_reached():
+    hall, menu = scene("A", "Save", "Open"), scene("A", "Share")
+    model = model_of(Save="A", Open="A", Share="B")
+    model.record_revealing(name("A", "Open"), name("A", "Share"))
+    for seed in range(10):
+        strategy = FastbotStrategy(Random(seed), LABELS, model)
+        assert strategy.choose(hall).node.label == "Open"
+        assert strategy.why == "On the way to an activity not yet reached"
+
+    # A way that no longer works is given up.
+    labels = [strategy.choose(hall).node.label for _ in range(3)]
+    assert labels == ["Open", "Open", "Save"]
+    assert strategy.choose(menu).node.label == "Share"

@@ -8,6 +8,7 @@ from random import Random
 from sessions.explore.scenes import BACK, Choice, Scene
 from sessions.explore.strategies.fastbot.hyper_events import HyperEvent, Labels, hyper_events
 from sessions.explore.strategies.fastbot.model import Model
+from sessions.explore.strategies.fastbot.routes import Routes
 from sessions.explore.strategies.fastbot.sarsa import Sarsa
 
 TEMPERATURE = 0.1
@@ -27,6 +28,8 @@ class FastbotStrategy:
         self._visits: Counter[frozenset[HyperEvent]] = Counter()
         self._uses: Counter[HyperEvent] = Counter()
         self._last: HyperEvent | None = None
+        self._last_events: Collection[HyperEvent] = ()
+        self._routes = Routes(model)
 
     def choose(self, scene: Scene) -> Choice:
         events = hyper_events(scene, self._labels)
@@ -36,8 +39,10 @@ class FastbotStrategy:
         if self._last:
             self.sarsa.learn(self._last, self._reward(self._last, events), event)
             self._model.record(self._last, scene.activity)
+            for revealed in (other for other in events if other not in self._last_events):
+                self._model.record_revealing(self._last, revealed)
         self._uses[event] += 1
-        self._last = event
+        self._last, self._last_events = event, events
         return self._random.choice(events[event])
 
     def interrupt(self) -> None:
@@ -55,6 +60,9 @@ class FastbotStrategy:
         widgets = [event for event in unused if events[event] != [BACK]]
         if hopes := {event: hope for event in widgets if (hope := self._expectation(event))}:
             return "It has led to an activity not yet reached", self._softmax(hopes)
+        if nearest := self._routes.nearest(events, self._activities):
+            self._routes.note_taken(event := self._random.choice(nearest))
+            return "On the way to an activity not yet reached", event
         if unused:
             return "Not yet tried in this run", self._random.choice(widgets or unused)
         return "By what it has been worth", self._softmax({e: self._score(e) for e in events})
