@@ -7,6 +7,7 @@ from sessions.crashes.minimizing.trial_replayer import TrialReplayer
 from sessions.explore.explorer import Explorer
 from sessions.farm.berths import Berth
 from sessions.farm.runs import Run
+from sessions.following.follower import follow
 from sessions.log import store
 from sessions.log.explore_events import ExplorationPlanned
 from sessions.log.search_events import TrialPlanned
@@ -20,7 +21,9 @@ Plan = TypeVar("Plan", ExplorationPlanned, TrialPlanned)
 
 def perform(run: Run, berth: Berth, sealed_secrets: str) -> None:
     started, values = run.started, secrets.unseal(sealed_secrets)
-    if started.source:
+    if started.source and started.follows:
+        follow(started.source, run, berth)
+    elif started.source:
         script = Script.pinned(started.source, started, values)
         conduct(run, berth, Replayer(script, started.mode or "adaptive"))
     elif started.kind == "trial":

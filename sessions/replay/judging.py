@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from devices.android import permissions
 from devices.android.hierarchy import Hierarchy
+from devices.control.interfaces import Snapshot
 from sessions.log import screens
 from sessions.log.actions import Expect
-from sessions.log.events import Event, ScreensCompared
+from sessions.log.events import Event, Observation, ScreensCompared
 from sessions.log.steps import StepRecord
 from sessions.loop.stage import Stage
 from sessions.replay.script import Script
@@ -21,21 +20,34 @@ from sessions.visual.results import Comparison
 
 class Judge:
     def __init__(self, stage: Stage, script: Script) -> None:
-        self.pending: StepRecord | None = None  # performed, and not yet compared
+        self.pending: StepRecord | None = None  # performed, and not yet concluded
         self._stage = stage
         self._script = script
-        self._is_baseline = False
+        self._baseline: Observation | None = None
+        self._awaited: Observation | None = None
+        self._compared: tuple[Observation, Snapshot] | None = None
+
+    @property
+    def expected(self) -> Observation | None:
+        """A leader's step gets its screen after its action, and may then get a later one."""
+        return (self._baseline or self.pending.after) if self.pending else None
+
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether there is nothing to compare, or neither screen has changed since we did."""
+        was, now = self._compared or (None, None)
+        return self.expected is None or (self.expected is was and self._stage.snapshot is now)
 
     def expect(self, step: int, recorded: StepRecord) -> None:
         """The step is about to be performed."""
-        baseline = self._script.baselines.screen(self._stage.profile, step)
-        self._is_baseline = baseline is not None
-        self.pending = replace(recorded, after=baseline or recorded.after)
+        self._baseline = self._script.baselines.screen(self._stage.profile, step)
+        self.pending, self._awaited, self._compared = recorded, None, None
 
     def await_outcome(self, seeker: Seeker) -> None:
         """This device may be slower than the recorded one, so give its screen time to fill in."""
-        if not (self.pending and (expected := self.pending.after)):
+        if not (self.pending and (expected := self.expected)) or expected is self._awaited:
             return
+        self._awaited = expected
         recorded = screens.hierarchy_of(expected)
         if not permissions.is_prompting(recorded):
             seeker.allow_prompts()
@@ -49,15 +61,24 @@ class Judge:
             any(is_ready() for _ in seeker.changes(seconds))
 
     def conclude(self) -> None:
-        stage, recorded, self.pending = self._stage, self.pending, None
+        try:
+            self.compare()
+        finally:
+            self.pending = None
+
+    def compare(self) -> None:
+        """The two screens as they stand. The last comparison of a step counts."""
+        stage, recorded, expected = self._stage, self.pending, self.expected
         stage.note_observation()
+        if recorded is None or expected is None or self.is_up_to_date:
+            return
+        step, snapshot, is_baseline = stage.step, stage.snapshot, self._baseline is not None
+        self._compared = expected, snapshot
         # An expectation changes nothing, so the step before it has had this screen compared.
-        if recorded is None or recorded.after is None or isinstance(recorded.action, Expect):
+        if isinstance(recorded.action, Expect):
             return
-        if stage.run.started.kind != "replay" or recorded.after.picture != "own":
+        if stage.run.started.kind != "replay" or expected.picture != "own":
             return
-        step, snapshot, expected = stage.step, stage.snapshot, recorded.after
-        is_baseline = self._is_baseline
         unlike = not is_baseline and stage.profile.key != self._script.profile_key
 
         def compared() -> Iterator[Event]:

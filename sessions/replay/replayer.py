@@ -2,13 +2,15 @@
 
 import math
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from devices.errors import DeviceError, UnsupportedInputError
 from sessions.farm.runs import StoppedError
 from sessions.log.actions import Action, Expect, Touch, TypeText
 from sessions.log.events import Mode, StepAbandoned, Verdict
+from sessions.log.steps import StepRecord
 from sessions.loop.moves import Move, press
 from sessions.loop.stage import Stage
 from sessions.recording.targeting import focused_field
@@ -52,7 +54,7 @@ class Replayer:
         stage.scribe.secrets = tuple(filter(None, self._script.secrets.values()))
         self._judge = Judge(stage, self._script)
         try:
-            for line in self._script.lines:
+            for line in self._lines(stage):
                 self._index += 1
                 if self.halt and line.restarts and not self._is_over:
                     self._resume()
@@ -86,6 +88,16 @@ class Replayer:
         self._judge.pending = None
         self._stop(stage, Verdict.ERROR, reason)
 
+    def _lines(self, stage: Stage) -> Iterable[Line]:
+        return self._script.lines
+
+    def _ahead(self, stage: Stage, wait: bool) -> Iterable[StepRecord]:
+        later = self._script.lines[self._index : self._index + LOOKAHEAD]
+        return [line.recorded for line in later if not line.amended.deleted]
+
+    def _secret(self, stage: Stage, name: str) -> str:
+        return self._script.secrets[name]
+
     def _step(self, stage: Stage, line: Line) -> Iterator[Move]:
         stage.run.check()
         self._keep_time(stage, line)
@@ -99,7 +111,7 @@ class Replayer:
         self._judge.conclude()
         self._keep_taps_apart(stage, move)
         if isinstance(move.action, TypeText) and move.action.secret:
-            move = replace(move, secret_value=self._script.secrets[move.action.secret])
+            move = replace(move, secret_value=self._secret(stage, move.action.secret))
         self._judge.expect(self._index, line.recorded)
         self._sent_at = time.monotonic()
         field = focused_field(stage.snapshot)
@@ -112,10 +124,9 @@ class Replayer:
             stage, OPTIONAL_SECONDS if line.amended.optional else PATIENCE_SECONDS
         )
         if self._mode == "adaptive":
-            later = self._script.lines[self._index : self._index + LOOKAHEAD]
-            kept = [other.recorded for other in later if not other.amended.deleted]
+            ahead = partial(self._ahead, stage)
             self._close_what_was_opened(seeker)
-            if reason := self._skipper.why_unneeded(seeker, line.recorded, kept):
+            if reason := self._skipper.why_unneeded(seeker, line.recorded, ahead):
                 raise UnneededError(reason)
         try:
             move = (AdaptiveAim if self._mode == "adaptive" else ExactAim)(seeker, line).move()

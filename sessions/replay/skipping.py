@@ -1,6 +1,6 @@
 """Tells which recorded steps this layout does without, since they only showed something."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 
 from sessions.log import screens
 from sessions.log.actions import SWEEPS, Expect, PressKey, Touch, TypeText
@@ -11,15 +11,15 @@ from sessions.replay.retracing import reachable_point
 from sessions.replay.seeking import Seeker
 
 SHOWING = "What this step was to show is already on screen here."
+# The steps to come. Told to wait, it also gives those that a leader has yet to take.
+Lookahead = Callable[[bool], Iterable[StepRecord]]
 
 
 class Skipper:
     def __init__(self) -> None:
         self._unopened = False  # the last step was skipped, and would have opened a menu or drawer
 
-    def why_unneeded(
-        self, seeker: Seeker, recorded: StepRecord, later: Sequence[StepRecord]
-    ) -> str | None:
+    def why_unneeded(self, seeker: Seeker, recorded: StepRecord, ahead: Lookahead) -> str | None:
         action, window = recorded.action, seeker.snapshot.window
         if isinstance(action, Expect) or recorded.before is None:
             return None
@@ -30,26 +30,27 @@ class Skipper:
             return None
         if action == PressKey("BACK") and not recorded.before.window.keyboard:
             gained_a_pane = is_wide(window) and not is_wide(recorded.before.window)
-            return SHOWING if gained_a_pane and _next_is_showing(seeker, recorded, later) else None
+            is_showing = gained_a_pane and _next_is_showing(seeker, recorded, ahead(True))
+            return SHOWING if is_showing else None
         quarry = Quarry.of(action.target, recorded.before) if isinstance(action, Touch) else None
         if not (quarry and isinstance(action, Touch)):
             return None
         role, here = landmarks.role_of(quarry.node), seeker.sees(quarry)
         if action.gesture in SWEEPS and quarry.node.scrollable:
-            if not (here and here.scrollable) and _next_is_showing(seeker, recorded, later):
+            if not (here and here.scrollable) and _next_is_showing(seeker, recorded, ahead(True)):
                 return SHOWING
             return None
         if role is None or action.gesture != "tap":
             return None
         # A tab or Up may do more than show things, so they are skipped only where they are absent.
         may_skip = here is None or role in ("overflow", "drawer")
-        if not (may_skip and _next_is_showing(seeker, recorded, later)):
+        if not (may_skip and _next_is_showing(seeker, recorded, ahead(here is None))):
             return None
         self._unopened = role in ("overflow", "drawer")
         return SHOWING
 
 
-def _next_is_showing(seeker: Seeker, recorded: StepRecord, later: Sequence[StepRecord]) -> bool:
+def _next_is_showing(seeker: Seeker, recorded: StepRecord, later: Iterable[StepRecord]) -> bool:
     """Whether the next widget that matters is here now, though in the recording it was not."""
     for step in later:
         if not isinstance(action := step.action, Touch | TypeText | Expect):

@@ -1,0 +1,1 @@
+"""Replays of a session that is still running."""

@@ -1,0 +1,70 @@
+"""The wall: a leader's and its followers' screens, side by side."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from sessions import jobs
+from sessions.following.standing import standings
+from sessions.models import Session
+from sessions.web.access import TEST, testers_only
+from sessions.web.follow_form import FollowForm
+
+
+@require_safe
+def wall(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    context = _wall(leader := _leader(session_id))
+    if "since" not in request.GET:
+        form = FollowForm() if leader.is_live and request.user.has_perm(TEST) else None
+        return _page(request, context, form)
+    if request.GET.get("screens") != str(context["screens"]):
+        return HttpResponseClientRefresh()
+    return _news(request, "following/news.html", context)
+
+
+@require_safe
+def followers(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    """In brief, for the page of whoever is leading."""
+    return _news(request, "following/brief.html", _wall(_leader(session_id)))
+
+
+@require_POST
+@testers_only
+def follow(request: HttpRequest, session_id: UUID) -> HttpResponse:
+    leader, form = _leader(session_id), FollowForm(request.POST, request.FILES)
+    if form.is_valid() and form.start(leader, request.user.get_username()):
+        return redirect("wall", leader.id)
+    return _page(request, _wall(leader), form)
+
+
+def _leader(session_id: UUID) -> Session:
+    jobs.end_abandoned()
+    return get_object_or_404(Session.objects.originals(), id=session_id)
+
+
+def _wall(leader: Session) -> dict[str, Any]:
+    followers = standings(leader)
+    sessions = [leader, *(follower.session for follower in followers)]
+    return {
+        "leader": leader,
+        "followers": followers,
+        "is_live": any(session.is_live for session in sessions),
+        "screens": sum(session.attempt for session in sessions),  # a retry has a new one
+        "revision": sum(session.position for session in sessions),
+    }
+
+
+def _page(request: HttpRequest, context: dict[str, Any], form: FollowForm | None) -> HttpResponse:
+    sessions = [context["leader"], *(follower.session for follower in context["followers"])]
+    busy = {name for s in sessions if s.is_live for name in (s.device, s.device_name)}
+    return render(request, "following/wall.html", context | {"form": form, "busy": busy})
+
+
+def _news(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+    if request.GET.get("since") == str(context["revision"]):
+        return HttpResponse(status=204)
+    return render(request, template, context)

@@ -1,0 +1,125 @@
+from pathlib import Path
+
+import pytest
+from django.urls import reverse
+
+from devices.errors import BadInputError
+from devices.simulator.apps import notes
+from sessions import jobs
+from sessions.following.standing import standings
+from sessions.following.starting import start_followers
+from sessions.log import store
+from sessions.recording.messages import Keyed
+from sessions.secrets import Secrets
+from tests.support import scenarios
+from tests.support.notes import PHONE, findings, recording, titles, verdicts
+
+pytestmark = pytest.mark.usefixtures("farm")
+
+VERSION_2 = Path(notes.__file__).with_name("notes-2.apk")
+NEW = "sim:api=35,size=412x892,dpi=160"
+NARROW = "sim:api=23,size=320x534,dpi=160"
+TWIN = scenarios.twin("phone-30")
+TABLET = "sim:api=33,size=1280x800,dpi=160"
+
+
+def ended(sessions):
+    for session in sessions:
+        assert jobs.wait(session.id, 120)
+        session.refresh_from_db()
+    return sessions
+
+
+def first(session, verdict):
+    return session.steps.filter(verdict=verdict).first()
+
+
+def test_three_followers_expose_a_crash_a_clipped_label_and_a_removed_button(client, admin_user):
+    with recording(signed_in=False) as hand:
+        leader = hand.session
+        followers = start_followers(leader, [NEW, NARROW, TWIN], "tester", {TWIN: [VERSION_2]})
+        new, narrow, revised = followers
+        scenarios.enter(hand)
+        scenarios.go_to(hand, "Settings")
+        clipped = hand.wait_for(lambda: first(narrow, "changed"), "a diff before the next step")
+        hand.press("BACK")
+        scenarios.go_to(hand, "Statistics")
+        hand.tap("Share totals")
+        scenarios.go_to(hand, "Notes")
+        hand.tap("Groceries")
+        hand.tap("remind")
+        hand.tap("exact")
+        hand.tap("Save")
+        crashed = hand.wait_for(lambda: first(new, "crashed"), "the crash")
+        diverged = hand.wait_for(lambda: first(revised, "diverged"), "the missing button")
+        leader.refresh_from_db()
+        assert [one.lost_at for one in standings(leader)] == [crashed, None, diverged]
+    ended(followers)
+    assert not findings(leader)
+    assert (clipped.title, clipped.record.comparison.regions[0].kind) == (
+        "Tap “Settings”",
+        "clipped",
+    )
+    assert (crashed.title, crashed.record.crashes[0].kind) == ("Tap “Save”", "java")
+    assert diverged.explanation == "Cannot find “Share totals”."
+    assert [one.verdict for one in followers] == ["crashed", "changed", "diverged"]
+    assert verdicts(narrow)[-1] == "passed"
+    assert {one.step_count for one in followers} == {leader.step_count}
+    client.force_login(admin_user)
+    wall = client.get(reverse("wall", args=[leader.id])).text
+    assert all(step.get_absolute_url() in wall for step in (clipped, crashed, diverged))
+
+
+def test_a_password_reaches_a_follower_though_it_is_typed_in_parts_and_corrected():
+    def kept(value):
+        hand.wait_for(lambda: Secrets(hand.session.id).stored() == {"password": value}, value)
+
+    with recording(signed_in=False) as hand:
+        hand.tap("email")
+        hand.type("qa@example.com")
+        hand.tap("password")
+        [follower] = start_followers(hand.session, [NEW], "tester")
+        hand.type("tapx")
+        hand.wait_for(lambda: follower.steps.filter(index=5, verdict="passed"), "it to catch up")
+        hand.send(Keyed("down", "DEL", 0), Keyed("up", "DEL", 40))
+        kept("tap")
+        hand.send(*(Keyed(phase, key, 0) for key in "deck" for phase in ("down", "up")))
+        kept("tapdeck")
+        hand.close_keyboard_over("Sign in")
+        hand.tap("Sign in")
+        hand.expect("Groceries", text=True)
+    ended([follower])
+    assert not findings(follower)
+    assert titles(follower) == titles(hand.session)
+    assert not any("tapx" in str(row.payload) for row in store.read(follower.id))
+
+
+def test_a_tablet_does_without_the_menus_that_its_leader_opens():
+    with recording(signed_in=False) as hand:
+        [tablet] = start_followers(hand.session, [TABLET], "tester")
+        scenarios.enter(hand)
+        hand.tap("More options")
+        hand.wait_for(lambda: tablet.steps.filter(index=3), "the tablet")
+        hand.tap("Sort by title")
+        hand.tap("Open navigation drawer")
+        hand.wait_for(lambda: tablet.steps.filter(index=4, verdict="passed"), "the tablet")
+        hand.tap("Statistics")
+    ended([tablet])
+    assert verdicts(tablet)[-3:] == ["passed", "skipped", "passed"]
+
+
+def test_a_follower_can_be_stopped_while_its_leader_goes_on():
+    with recording(signed_in=False) as hand:
+        [follower] = start_followers(hand.session, [NEW], "tester")
+        for device in (PHONE, NEW):
+            with pytest.raises(BadInputError, match="already leading or following"):
+                start_followers(hand.session, [device], "tester")
+        with pytest.raises(BadInputError, match="not a follower"):
+            start_followers(hand.session, [NARROW], "tester", {TWIN: [VERSION_2]})
+        hand.wait_for(lambda: first(follower, "passed"), "the follower")
+        jobs.request_stop(follower.id)
+        assert ended([follower])[0].state == "cancelled"
+        hand.tap("email")
+    assert verdicts(hand.session) == ["passed", "passed"]
+    with pytest.raises(BadInputError, match="Replay it instead"):
+        start_followers(hand.session, [NEW], "tester")
