@@ -8,6 +8,7 @@ from devices.errors import BadInputError, DeviceError, UnsupportedInputError
 from sessions import builds
 from sessions.explore import media
 from sessions.explore.choosing import strategy_for
+from sessions.explore.credentials import Credentials
 from sessions.explore.disturbances import Disturber
 from sessions.explore.pilot import Intent, Pilot, Sight
 from sessions.explore.rules.rulebook import Rulebook
@@ -33,8 +34,12 @@ class Explorer:
 
     def moves(self, stage: Stage) -> Generator[Move, None, None]:
         plan, launch = self._plan, Launch(stage.app.package, stage.app.activity)
+        has_prelude = self._prelude is not None
         yield from self._lead_in(stage, launch)
-        random, book = Random(plan.seed), Rulebook(plan.rules)
+        if not plan.every_screen:
+            stage.hurry()
+        credentials = Credentials(stage, plan.rules)
+        random, book = Random(plan.seed), Rulebook(credentials.rules)
         manifest = builds.manifest_of(stage.app)
         disturber = Disturber(
             plan.rules, manifest.links if manifest else (), media.samples(), random
@@ -45,9 +50,10 @@ class Explorer:
 
         with strategy_for(plan, stage) as strategy:
             pilot = Pilot(launch, strategy, book, disturber, random, look)
-            first, began = stage.step, time.monotonic()
+            first, began = stage.step if has_prelude else 0, time.monotonic()
             try:
-                yield from self._within_budget(stage, pilot.intents())
+                moves = self._within_budget(stage, first, pilot.intents())
+                yield from map(credentials.guarded, moves)
             finally:
                 seconds = round(time.monotonic() - began, 3)
                 summed = ExplorationSummed(stage.step - first, seconds, strategy.states)
@@ -73,9 +79,9 @@ class Explorer:
             raise stage.run.fault or BadInputError(f"The prelude failed. {self._prelude.trouble}")
         self._prelude = None
 
-    def _within_budget(self, stage: Stage, intents: Iterator[Intent]) -> Iterator[Move]:
+    def _within_budget(self, stage: Stage, first: int, intents: Iterator[Intent]) -> Iterator[Move]:
         plan, forever = self._plan, float("inf")
-        last_step = stage.step + (plan.steps or forever)
+        last_step = first + (plan.steps or forever)
         deadline = time.monotonic() + 60 * (plan.minutes or forever)
         while stage.step < last_step and time.monotonic() < deadline:
             stage.run.check()
