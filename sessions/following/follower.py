@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from os.path import commonprefix
 from uuid import UUID
 
 from msgspec.structs import replace
@@ -135,7 +134,7 @@ class Follower(Replayer):
         if (value := Secrets(self._trail.leader).stored().get(action.secret, typed)) == typed:
             return
         value = self._secret(stage, action.secret)
-        kept = len(commonprefix([typed, value]))
+        kept = next(n for n in range(len(typed), -1, -1) if value.startswith(typed[:n]))
         rest = Move(action, secret_value=value[kept:])
         try:
             if kept < len(typed):

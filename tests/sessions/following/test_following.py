@@ -20,6 +20,7 @@ VERSION_2 = Path(notes.__file__).with_name("notes-2.apk")
 NEW = "sim:api=35,size=412x892,dpi=160"
 NARROW = "sim:api=23,size=320x534,dpi=160"
 TWIN = scenarios.twin("phone-30")
+WIDE = "sim:api=33,size=560x900,dpi=160"
 TABLET = "sim:api=33,size=1280x800,dpi=160"
 
 
@@ -45,7 +46,7 @@ def test_three_followers_expose_a_crash_a_clipped_label_and_a_removed_button(cli
         hand.press("BACK")
         scenarios.go_to(hand, "Statistics")
         hand.tap("Share totals")
-        scenarios.go_to(hand, "Notes")
+        hand.press("BACK")
         hand.tap("Groceries")
         hand.tap("remind")
         hand.tap("exact")
@@ -81,7 +82,7 @@ def test_a_password_reaches_a_follower_though_it_is_typed_in_parts_and_corrected
         [follower] = start_followers(hand.session, [NEW], "tester")
         hand.type("tapx")
         hand.wait_for(lambda: follower.steps.filter(index=5, verdict="passed"), "it to catch up")
-        hand.send(Keyed("down", "DEL", 0), Keyed("up", "DEL", 40))
+        hand.send(Keyed("down", "Backspace", 0), Keyed("up", "Backspace", 40))
         kept("tap")
         hand.send(*(Keyed(phase, key, 0) for key in "deck" for phase in ("down", "up")))
         kept("tapdeck")
@@ -94,18 +95,19 @@ def test_a_password_reaches_a_follower_though_it_is_typed_in_parts_and_corrected
     assert not any("tapx" in str(row.payload) for row in store.read(follower.id))
 
 
-def test_a_tablet_does_without_the_menus_that_its_leader_opens():
-    with recording(signed_in=False) as hand:
-        [tablet] = start_followers(hand.session, [TABLET], "tester")
+def test_wider_screens_do_without_the_menus_that_their_leader_opens():
+    with recording(NARROW, signed_in=False) as hand:
+        wide, tablet = start_followers(hand.session, [WIDE, TABLET], "tester")
         scenarios.enter(hand)
         hand.tap("More options")
-        hand.wait_for(lambda: tablet.steps.filter(index=3), "the tablet")
+        hand.wait_for(lambda: wide.steps.filter(index=3, verdict="passed"), "its menu to open")
         hand.tap("Sort by title")
         hand.tap("Open navigation drawer")
-        hand.wait_for(lambda: tablet.steps.filter(index=4, verdict="passed"), "the tablet")
         hand.tap("Statistics")
-    ended([tablet])
-    assert verdicts(tablet)[-3:] == ["passed", "skipped", "passed"]
+    ended([wide, tablet])
+    assert verdicts(tablet)[2:] == ["skipped", "passed", "skipped", "passed"]
+    assert wide.steps.get(index=4).record.purposes == ["Closed what was opened for the last step"]
+    assert wide.steps.last().verdict == "passed"
 
 
 def test_a_follower_can_be_stopped_while_its_leader_goes_on():
