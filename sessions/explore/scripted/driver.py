@@ -1,0 +1,91 @@
+"""Turns what a script asks for into the pilot's choices, and remembers what it has tested."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from random import Random
+
+from devices.android.hierarchy import Node
+from devices.control.interfaces import Pointer
+from sessions.explore.offers import LONG_PRESS_MS, exposed_area, move_for
+from sessions.explore.rules.model import Verb
+from sessions.explore.scenes import Choice, Scene
+from sessions.explore.scripted.turns import Turns
+from sessions.log.actions import Target, Touch
+from sessions.loop import moves
+from sessions.loop.moves import Move
+from sessions.loop.stage import Stage
+
+
+@dataclass(eq=False)
+class Screen:
+    """All the visits to one screen."""
+
+    scene: Scene  # the latest
+    reached_from: "Screen | None"
+    loading_seconds: float = 0.0
+    uses: Counter[object] = field(default_factory=Counter)
+
+
+class Driver:
+    screen: Screen  # the one in front
+
+    def __init__(self, stage: Stage, chance: Random, script: Callable[[], None]) -> None:
+        self.stage = stage
+        self.chance = chance
+        self.screens: dict[str, Screen] = {}
+        self.came_from: Screen | None = None
+        self.actions = 0
+        self.turns = Turns(script, stage.run.check)
+
+    def arrive(self, scene: Scene) -> None:
+        self.screen = self.screens.setdefault(scene.outline, Screen(scene, self.came_from))
+        self.screen.scene, self.came_from = scene, self.screen
+        self.screen.loading_seconds = max(0, self.stage.snapshot.taken_at - self.stage.acted_at)
+
+    def act(self, action: Choice | Move | None) -> bool:
+        if action:
+            self.actions += 1
+            self.turns.act(action)
+        return bool(action)
+
+    def use(self, verb: Verb, node: Node) -> bool:
+        if (found := self._again(node)) is None:
+            return False
+        if (choice := Choice(verb, found)) in self.screen.scene.choices:
+            return self.act(choice)
+        # A row can often be swiped, though its flags do not say so.
+        window, swipes = self.stage.snapshot.window, verb.startswith("swipe")
+        return self.act(move_for(verb, self._real(found), [], window) if swipes else None)
+
+    def drag(self, node: Node, onto: Node) -> bool:
+        if not ((first := self._again(node)) and (last := self._again(onto))):
+            return False
+        first, last = self._real(first), self._real(last)
+        start, end = (exposed_area(n, self.stage.snapshot.window).centre for n in (first, last))
+        down, *path = moves.pointers_in(moves.scroll(start, end).inputs)
+        held = (Pointer(p.phase, p.x, p.y, p.ms + LONG_PRESS_MS) for p in path)
+        touch = Touch("drag", start, end, Target.of(first), Target.of(last))
+        return self.act(Move(touch, (down, *held)))
+
+    def _again(self, node: Node) -> Node | None:
+        """The same widget on the screen as it is now, if it is beyond doubt."""
+        offered = usable(self.screen.scene)
+        alike = [other for other in offered if _name(other) == _name(node)]
+        if len(alike) > 1:
+            alike = [other for other in alike if other.bounds == node.bounds]
+        return node if node in offered else next(iter(alike), None)
+
+    def _real(self, node: Node) -> Node:
+        """As it was before any rewrites."""
+        hierarchy = self.stage.snapshot.hierarchy
+        assert hierarchy
+        return hierarchy.nodes[self.screen.scene.hierarchy.nodes.index(node)]
+
+
+def usable(scene: Scene) -> list[Node]:
+    return list(dict.fromkeys(choice.node for choice in scene.choices if choice.node))
+
+
+def _name(node: Node) -> tuple[str, str, str]:
+    return node.class_name, node.resource_id, Target.of(node).label
