@@ -1,4 +1,4 @@
-"""All that a script sees. Every name here without an underscore is promised: see docs/scripts.md."""
+"""All that a script sees. Each name without an underscore is promised in docs/scripts.md."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
