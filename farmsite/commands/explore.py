@@ -10,6 +10,7 @@ from farmsite.commands.output import Exit, add_json_option, progress
 from sessions import builds, jobs
 from sessions.explore.outcome import Outcome
 from sessions.explore.rules.model import Rules
+from sessions.explore.scripted.loading import load
 from sessions.explore.starting import exploration_orders, only_app_on
 from sessions.farm import inventory
 from sessions.log.events import App
@@ -73,6 +74,8 @@ def run(options: argparse.Namespace) -> Exit:
             sessions = jobs.submit(orders, following.actor())
             progress(f"Exploring {app.package} with {options.strategy} and the seed {plan.seed}.")
             explore_report.follow(sessions)
+            followers = Session.objects.filter(source__in=sessions, follows=True)
+            following.follow(followers.last_attempts(), each_step=False)
     except KeyboardInterrupt:  # what it has found so far is worth telling
         _report(sessions, options)
         raise
@@ -83,7 +86,10 @@ def run(options: argparse.Namespace) -> Exit:
 
 
 def _plan(options: argparse.Namespace) -> ExplorationPlanned:
-    if (strategy := options.strategy.lower()) not in STRATEGIES:
+    script = None
+    if (strategy := options.strategy.lower()).endswith(".py"):
+        strategy, script = "script", load(Path(options.strategy))
+    elif strategy not in STRATEGIES:
         raise BadInputError(f"The strategies are {', '.join(STRATEGIES)}, or a .py file.")
     rules = Rules()
     if options.disturbances is not None:
@@ -98,6 +104,7 @@ def _plan(options: argparse.Namespace) -> ExplorationPlanned:
         rules=rules,
         every_screen=options.every_screen,
         fresh_model=options.fresh_model,
+        script=script,
         trace_methods=options.methods,
     )
 

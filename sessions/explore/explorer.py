@@ -12,6 +12,7 @@ from sessions.explore.credentials import Credentials
 from sessions.explore.disturbances import Disturber
 from sessions.explore.pilot import Intent, Pilot, Sight
 from sessions.explore.rules.rulebook import Rulebook
+from sessions.following.pacing import Pacer
 from sessions.log.actions import Launch
 from sessions.log.explore_events import (
     ChoiceExplained,
@@ -83,10 +84,12 @@ class Explorer:
         plan, forever = self._plan, float("inf")
         last_step = first + (plan.steps or forever)
         deadline = time.monotonic() + 60 * (plan.minutes or forever)
+        pacer = Pacer(stage.run)
         while stage.step < last_step and time.monotonic() < deadline:
             stage.run.check()
             if plan.stop_at_crash and stage.log.crashes:
                 return
+            pacer.wait(stage.step)
             intent, before = next(intents), stage.step
             yield intent.move
             if stage.step > before:

@@ -111,6 +111,10 @@ class Pilot:
         if choice is None:
             yield self._restart(self._strategy.why)
             return
+        if isinstance(choice, Move):
+            self._last_widget = None
+            yield Intent(choice, self._strategy.why)
+            return
         self._last_widget = _name(activity, choice)
         handling = ruling.handlings.get(choice.node) if choice.node else None
         yield Intent(offers[choice], self._strategy.why, handling.pause_ms if handling else 0)

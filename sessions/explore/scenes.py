@@ -5,6 +5,7 @@ from typing import Protocol
 
 from devices.android.hierarchy import Hierarchy, Node
 from sessions.explore.rules.model import Verb
+from sessions.loop.moves import Move
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Strategy(Protocol):
 
     why: str  # the reason for the last choice, in a few words
 
-    def choose(self, scene: Scene) -> Choice | None:
-        """One of `scene.choices`, or None to restart the app.
+    def choose(self, scene: Scene) -> Choice | Move | None:
+        """One of `scene.choices`, a move of a script's own, or None to restart the app.
 
         Unless it was interrupted since, the scene is where its last choice led. A choice that led
         out of the app leads to the scene on which the explorer came back.
