@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from devices.android.hierarchy import Node
-from devices.android.scrcpy import KEYCODES
+from devices.android.keycodes import KEYCODES
 from devices.errors import BadInputError
 from sessions.explore.rules.model import Verb
 from sessions.explore.scenes import BACK
