@@ -42,19 +42,22 @@ class Sata:
             self._continue(state)
             or self._return_to(before, state)
             or self._draw_fresh(state, before)
-            or self._seek_fresh(state)
-            or self._seek_rare_activity(state)
+            or self._seek(state)
             or self._backtrack(state)
             or self._least_used(state)
         )
 
     def _continue(self, state: State) -> Action | None:
-        if self._path and (taken := self._path.popleft()).target is not state:
-            taken.misses += 1
-            self._path.clear()
-        if self._path and self._path[0] not in self._path[0].target.entrances:  # it was renamed
-            self._path.clear()
-        return self._path[0].action if self._path else None
+        """Also from a state that is not the expected one, but has the same action to take."""
+        if not self._path:
+            return None
+        taken = self._path.popleft()
+        taken.misses += taken.target is not state
+        is_near = state.activity is taken.target.activity and state is not taken.action.state
+        if is_near and self._path and (action := state.actions.get(self._path[0].action.key)):
+            return action
+        self._path.clear()
+        return None
 
     def _return_to(self, before: State | None, state: State) -> Action | None:
         """Having slipped from a seldom seen state to a common one, go back while we know how."""
@@ -75,7 +78,14 @@ class Sata:
         if not (actions := fresh_actions(state, before)):
             return None
         action = self._random.choices(actions, [priority(action) for action in actions])[0]
-        self.why = "Another widget of its kind" if action.uses else "Not yet tried"
+        self.why = "Worth another try" if action.uses else "Not yet tried"
+        return action
+
+    def _seek(self, state: State) -> Action | None:
+        if state in self._model.dead_ends:
+            return None
+        if not (action := self._seek_fresh(state) or self._seek_rare_activity(state)):
+            self._model.dead_ends.add(state)
         return action
 
     def _seek_fresh(self, state: State) -> Action | None:
@@ -153,11 +163,13 @@ def shortest_path(start: State, may_take: Way, is_goal: Way) -> Path:
         for target, edges in state.exits.items():
             if target in arrivals:
                 continue
-            if edge := next((e for e in edges if e.is_strong and may_take(e)), None):
-                arrivals[target] = edge
-                queue.append(target)
-                if is_goal(edge):
-                    return _path_to(target, arrivals)
+            for edge in edges:
+                if may_take(edge) and edge.is_strong:
+                    arrivals[target] = edge
+                    if is_goal(edge):
+                        return _path_to(target, arrivals)
+                    queue.append(target)
+                    break
     return []
 
 
