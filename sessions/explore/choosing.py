@@ -6,6 +6,7 @@ from random import Random
 
 from devices.android.strings import strings_in
 from sessions.explore.scenes import Strategy
+from sessions.explore.scripted.strategy import scripted
 from sessions.explore.shared_model import SharedModel
 from sessions.explore.strategies.ape import ApeStrategy
 from sessions.explore.strategies.fastbot.hyper_events import Labels
@@ -22,6 +23,9 @@ from sessions.loop.stage import Stage
 def strategy_for(plan: ExplorationPlanned, stage: Stage) -> Iterator[Strategy]:
     random = Random(f"strategy {plan.seed}")
     match plan.strategy:
+        case "script":
+            with scripted(plan.script, stage, random) as script:
+                yield script
         case "random":
             yield RandomStrategy(random)
         case "sequential":
