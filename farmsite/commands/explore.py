@@ -10,10 +10,12 @@ from farmsite.commands.output import Exit, add_json_option, progress
 from sessions import builds, jobs
 from sessions.explore.outcome import Outcome
 from sessions.explore.rules.model import Rules
+from sessions.explore.rules.reading import read_rules
 from sessions.explore.scripted.loading import load
 from sessions.explore.starting import exploration_orders, only_app_on
 from sessions.farm import inventory
-from sessions.log.events import App
+from sessions.following.starting import follower_orders
+from sessions.log.events import App, Verdict
 from sessions.log.explore_events import ExplorationPlanned
 from sessions.models import Session
 
@@ -53,6 +55,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RATE",
         help=f"the share of rotations, keys, awkward text and so on ({Rules().disturbance_rate})",
     )
+    add(
+        "--follower",
+        action="append",
+        default=[],
+        metavar="DEVICE",
+        help="a device that does the same in step, and is compared; may be repeated",
+    )
+    add(
+        "--follower-apk",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="the followers' build, if it is another; repeat it for splits",
+    )
     add("--every-screen", action="store_true", help="take a screenshot at each step; slower")
     add("--methods", action="store_true", help="measure method coverage, in a debuggable app")
     add("--fresh-model", action="store_true", help="fastbot neither reads nor saves its model")
@@ -69,20 +86,23 @@ def run(options: argparse.Namespace) -> Exit:
         with following.stopping_cleanly():
             app = _app(options, prelude)
             if not options.wipe:
-                consent.confirm(inventory.wipe_warnings(app.package, options.on))
-            orders = exploration_orders(plan, options.on, app, name=options.name, prelude=prelude)
-            sessions = jobs.submit(orders, following.actor())
+                consent.confirm(inventory.wipe_warnings(app.package, options.on + options.follower))
+            submitted = jobs.submit(_orders(plan, app, prelude, options), following.actor())
+            sessions = [session for session in submitted if session.is_original]
             progress(f"Exploring {app.package} with {options.strategy} and the seed {plan.seed}.")
             explore_report.follow(sessions)
-            followers = Session.objects.filter(source__in=sessions, follows=True)
-            following.follow(followers.last_attempts(), each_step=False)
+            following.follow(_followers(sessions), each_step=False)
     except KeyboardInterrupt:  # what it has found so far is worth telling
         _report(sessions, options)
         raise
     outcomes = _report(sessions, options)
     if failed := next((o.session for o in outcomes if o.session.reason), None):
         raise (BadInputError if failed.bad_input else TapdeckError)(failed.reason)
-    return Exit.FINDING if any(outcome.crashes for outcome in outcomes) else Exit.FINE
+    verdicts = {follower.verdict for follower in _followers(sessions)}
+    if Verdict.ERROR in verdicts:
+        return Exit.INFRASTRUCTURE
+    found = any(outcome.crashes for outcome in outcomes) or verdicts - {Verdict.PASSED}
+    return Exit.FINDING if found else Exit.FINE
 
 
 def _plan(options: argparse.Namespace) -> ExplorationPlanned:
@@ -91,7 +111,10 @@ def _plan(options: argparse.Namespace) -> ExplorationPlanned:
         strategy, script = "script", load(Path(options.strategy))
     elif strategy not in STRATEGIES:
         raise BadInputError(f"The strategies are {', '.join(STRATEGIES)}, or a .py file.")
-    rules = Rules()
+    read = read_rules(options.rules)
+    for notice in read.notices:
+        progress(notice)
+    rules = read.rules
     if options.disturbances is not None:
         rules = replace(rules, disturbance_rate=options.disturbances)
     has_budget = options.steps is not None or options.minutes is not None
@@ -102,7 +125,7 @@ def _plan(options: argparse.Namespace) -> ExplorationPlanned:
         minutes=options.minutes,
         stop_at_crash=options.stop_at_crash,
         rules=rules,
-        every_screen=options.every_screen,
+        every_screen=options.every_screen or bool(options.follower),
         fresh_model=options.fresh_model,
         script=script,
         trace_methods=options.methods,
@@ -119,6 +142,23 @@ def _app(options: argparse.Namespace, prelude: Session | None) -> App:
     if options.app not in ("", app.package):
         raise BadInputError(f"The APK is {app.package}, not {options.app}.")
     return app
+
+
+def _orders(
+    plan: ExplorationPlanned, app: App, prelude: Session | None, options: argparse.Namespace
+) -> list[jobs.Order]:
+    if options.follower_apk and not options.follower:
+        raise BadInputError("--follower-apk goes with --follower.")
+    if options.follower and len(inventory.resolve(options.on)) > 1:
+        raise BadInputError("Followers need one leader, so give --on one device.")
+    orders = exploration_orders(plan, options.on, app, name=options.name, prelude=prelude)
+    if options.follower:
+        orders += follower_orders(orders[0], options.follower, options.follower_apk)
+    return orders
+
+
+def _followers(sessions: list[Session]) -> list[Session]:
+    return Session.objects.filter(source__in=sessions, follows=True).last_attempts()
 
 
 def _report(sessions: list[Session], options: argparse.Namespace) -> list[Outcome]:

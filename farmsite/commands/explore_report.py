@@ -46,6 +46,7 @@ def _lines(outcome: Outcome) -> list[str]:
     lines += [f"  Not reached: {name}" for name in outcome.coverage.unreached]
     lines += [f"  Widgets matched by {rule}: {count}" for rule, count in outcome.rule_counts]
     lines += [f"  Step {crash.step}: {crash.group}" for crash in outcome.distinct_crashes]
+    lines += [f"  Follower {one.device}: {one.verdict}" for one in outcome.followers]
     if outcome.crashes:
         lines.append(f"To shorten one: tapdeck minimize {session.name} --step N --on DEVICE")
     return lines
@@ -71,6 +72,10 @@ def _details(outcome: Outcome) -> dict[str, object]:
         "findings": [
             {"step": c.step, "kind": c.group.kind, "title": c.group.title, "signature": c.group_id}
             for c in outcome.crashes
+        ],
+        "followers": [
+            {"id": str(one.id), "device": one.device, "verdict": one.verdict}
+            for one in outcome.followers
         ],
         "rules": [{"rule": rule, "widgets": count} for rule, count in outcome.rule_counts],
     }

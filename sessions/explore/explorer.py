@@ -10,6 +10,7 @@ from sessions.explore import media
 from sessions.explore.choosing import strategy_for
 from sessions.explore.credentials import Credentials
 from sessions.explore.disturbances import Disturber
+from sessions.explore.methods import traced
 from sessions.explore.pilot import Intent, Pilot, Sight
 from sessions.explore.rules.rulebook import Rulebook
 from sessions.following.pacing import Pacer
@@ -34,6 +35,21 @@ class Explorer:
         self._refusals = 0
 
     def moves(self, stage: Stage) -> Generator[Move, None, None]:
+        moves = self._moves(stage)
+        return traced(stage, moves) if self._plan.trace_methods else moves
+
+    def failed(self, stage: Stage, move: Move, error: DeviceError) -> None:
+        """What this device cannot do is simply not done."""
+        if self._prelude:
+            self._prelude.failed(stage, move, error)
+            return
+        self._refusals += 1
+        if not isinstance(error, UnsupportedInputError) or self._refusals >= MAX_REFUSALS:
+            raise error
+        if isinstance(move.action, Launch):
+            raise error
+
+    def _moves(self, stage: Stage) -> Generator[Move, None, None]:
         plan, launch = self._plan, Launch(stage.app.package, stage.app.activity)
         has_prelude = self._prelude is not None
         yield from self._lead_in(stage, launch)
@@ -59,17 +75,6 @@ class Explorer:
                 seconds = round(time.monotonic() - began, 3)
                 summed = ExplorationSummed(stage.step - first, seconds, strategy.states)
                 stage.scribe.write(RulesMatched(book.counts()), summed)
-
-    def failed(self, stage: Stage, move: Move, error: DeviceError) -> None:
-        """What this device cannot do is simply not done."""
-        if self._prelude:
-            self._prelude.failed(stage, move, error)
-            return
-        self._refusals += 1
-        if not isinstance(error, UnsupportedInputError) or self._refusals >= MAX_REFUSALS:
-            raise error
-        if isinstance(move.action, Launch):
-            raise error
 
     def _lead_in(self, stage: Stage, launch: Launch) -> Iterator[Move]:
         if self._prelude is None:

@@ -19,6 +19,7 @@ class Outcome:
     coverage: Coverage
     crashes: list[Occurrence]
     rule_counts: tuple[tuple[str, int], ...]
+    followers: list[Session]
 
     @classmethod
     def of(cls, session: Session) -> "Outcome":
@@ -29,6 +30,7 @@ class Outcome:
             coverage_of(session),
             list(session.occurrences.select_related("group").order_by("step", "ordinal")),
             matched.counts if matched else (),
+            session.replays.filter(follows=True).last_attempts(),
         )
 
     @property

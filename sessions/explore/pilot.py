@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from devices.android import permissions
 from devices.android.hierarchy import Hierarchy, Node
+from devices.android.manifest import own_activity
 from devices.control.interfaces import Window
 from sessions.explore.disturbances import ORDINARY_TEXTS, Disturber
 from sessions.explore.offers import move_for, verbs_of
@@ -68,7 +69,7 @@ class Pilot:
                     break
 
     def _turn(self, sight: Sight) -> Iterator[Intent]:
-        activity = activity_in(self._launch.package, sight.window)
+        activity = own_activity(self._launch.package, sight.window.activity)
         if sight.crashes > self._crashes:
             self._crashes = sight.crashes
             self._crashes_by_widget[self._last_widget] += 1
@@ -198,14 +199,6 @@ class Pilot:
         package, activity = self._launch.package, self._launch.activity
         clears = self._book.rules.clears_on_restart
         return Intent(Move(Launch(package, activity, "clearing" if clears else "stopping")), why)
-
-
-def activity_in(package: str, window: Window) -> str | None:
-    """The full class name of the activity in front, if it is the app's."""
-    owner, _, name = (window.activity or "").partition("/")
-    if owner != package:
-        return None
-    return package + name if name.startswith(".") else name
 
 
 def _aimed(verb: Verb, node: Node, ruling: Ruling, window: Window) -> Move | None:

@@ -42,6 +42,9 @@ class Judge:
         """The step is about to be performed."""
         self._baseline = self._script.baselines.screen(self._stage.profile, step)
         self.pending, self._awaited, self._compared = recorded, None, None
+        self._stage.expected = self.expected
+        if self.expected:
+            self._stage.scribe.album.add(self.expected)
 
     def await_outcome(self, seeker: Seeker) -> None:
         """This device may be slower than the recorded one, so give its screen time to fill in."""
@@ -82,7 +85,8 @@ class Judge:
         unlike = not is_baseline and stage.profile.key != self._script.profile_key
 
         def compared() -> Iterator[Event]:
-            was = screens.screen_of(expected, ignored=self._script.ignored_on(expected))
+            twin = snapshot.image if snapshot.pixels == expected.pixels != "" else None
+            was = screens.screen_of(expected, twin, self._script.ignored_on(expected))
             now = screens.screen_of(stage.scribe.stored(snapshot), snapshot.image)
             if permissions.is_prompting(was.hierarchy) or permissions.is_prompting(now.hierarchy):
                 reason = "A permission prompt is Android's own, and differs with the API level."

@@ -199,6 +199,9 @@ class Seeker:
 
     def _locate(self, quarry: Quarry) -> Location:
         assert self.snapshot.hierarchy
+        if self.snapshot.hierarchy.xml == quarry.hierarchy.xml:
+            twin = self.snapshot.hierarchy.nodes[quarry.hierarchy.nodes.index(quarry.node)]
+            return Location(twin, 1.0, "The screen's widgets are the very same as when recording.")
         arguments = quarry.hierarchy, quarry.node, self.snapshot.hierarchy
         location = locate(*arguments)
         if location.confidence >= SURE or quarry.screen.picture != "own":

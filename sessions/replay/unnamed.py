@@ -30,7 +30,7 @@ def aimed(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointer]:
     source, onto, place = _areas(touch.start, was, now)
     beside_a_window = recorded.before.hierarchy is not None and touch.target is None
     on_content = source == was.geometry.bounds and not beside_a_window
-    if on_content and touch.gesture not in SWEEPS and recorded.before.picture != "none":
+    if on_content and touch.gesture not in SWEEPS and recorded.before.picture == "own":
         if point := _by_picture(seeker, touch, recorded):
             return retracing.shifted(pointers, point, was.geometry, now.geometry)
         if was.geometry != now.geometry:
@@ -56,7 +56,7 @@ def frame_of(screen: Observation, now: Window) -> Rect:
 
 def is_on_a_picture(quarry: Quarry, touch: Touch) -> bool:
     """A blank spot on a canvas looks like any other, so there the canvas itself is sought."""
-    if quarry.screen.picture == "none" or not is_surface(quarry.node, quarry.hierarchy):
+    if quarry.screen.picture != "own" or not is_surface(quarry.node, quarry.hierarchy):
         return False
     picture = screens.image_of(quarry.screen)
     return not locate_picture(picture, touch.start, picture, 1).featureless

@@ -8,6 +8,7 @@ from random import Random
 
 from devices.android.geometry import Geometry, Rect
 from devices.android.hierarchy import parse_hierarchy
+from devices.android.manifest import own_activity
 from devices.control.interfaces import Window
 from devices.simulator import touching
 from devices.simulator.apps.factory import preinstall
@@ -15,7 +16,7 @@ from devices.simulator.phone import Phone
 from devices.simulator.spec import parse_spec
 from devices.simulator.ui.dumping import dump
 from sessions.explore.disturbances import Disturber
-from sessions.explore.pilot import Pilot, Sight, activity_in
+from sessions.explore.pilot import Pilot, Sight
 from sessions.explore.rules.model import Rules
 from sessions.explore.rules.rulebook import Rulebook
 from sessions.log import actions, conditions
@@ -47,7 +48,7 @@ def explore(device, strategy, seed, steps, rules=Rules()):  # noqa: B008
     pilot = Pilot(launch, strategy, Rulebook(rules), disturber, random, lambda: sight)
 
     def note():
-        if activity := activity_in(package.name, sight.window):
+        if activity := own_activity(package.name, sight.window.activity):
             trip.activities.setdefault(activity, len(trip.actions))
             trip.screens.add(outline_of(sight.window, sight.hierarchy))
 

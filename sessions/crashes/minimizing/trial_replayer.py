@@ -51,6 +51,10 @@ class TrialReplayer(Replayer):
         self._seekers.append(Seeker(stage, self._judge.conclude, patience, reveals=reveals))
         return self._seekers[-1]
 
+    def _resume(self) -> None:
+        super()._resume()
+        self.verdict, self.stuck_at = Verdict.PASSED, None
+
     def _stop(self, stage: Stage, verdict: Verdict, reason: str) -> None:
         super()._stop(stage, verdict, reason)
         self.verdict, self.stuck_at = verdict, self._steps[self._index - 1]

@@ -20,8 +20,8 @@ from sessions.interchange.bundle.writing import streams_touched_by
 from sessions.log import events, review_events, streams
 from sessions.log.events import Digest
 from sessions.log.explore_events import AnyExplorationEvent
-from sessions.log.references import digests_in
 from sessions.log.model_events import ModelOpened
+from sessions.log.references import digests_in
 from sessions.models import Session, StoredEvent
 
 KEPT_BESIDE: dict[streams.Purpose, tuple[type[events.Event], ...]] = {

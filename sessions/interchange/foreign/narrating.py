@@ -5,9 +5,9 @@ from typing import Literal
 
 import msgspec
 
-from devices.android.keycodes import KEYCODES
 from devices.android.crashes import Crash
 from devices.android.geometry import Rect
+from devices.android.keycodes import KEYCODES
 from devices.control.interfaces import Pointer
 from devices.errors import BadInputError
 from sessions.crashes import mappings

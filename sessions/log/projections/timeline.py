@@ -50,6 +50,11 @@ def project(stream: UUID, rows: Sequence[StoredEvent]) -> list[CrashGroup]:
         unique_fields=["session", "index"],
         update_fields=FROM_THE_RECORD,
     )
+    # A follower compares again when a screen changes, which may take a difference back.
+    is_changed = session.follows and session.verdict == Verdict.CHANGED
+    if is_changed and not session.steps.filter(verdict=Verdict.CHANGED).exists():
+        session.verdict = Verdict.SKIPPED if session.state == "cancelled" else Verdict.PASSED
+        session.save()
     return crashes.add(occurrences)
 
 

@@ -29,7 +29,8 @@ def opened(package=PACKAGE):
 
 def explore(seed, steps, package=PACKAGE, **plan):
     plan = ExplorationPlanned("fastbot", seed, steps, **plan)
-    [session] = start_explorations(plan, [PHONE], App(package), actor="tester")
+    device = PHONE if package == PACKAGE else PHONE.rpartition(",")[0]
+    [session] = start_explorations(plan, [device], App(package), actor="tester")
     assert jobs.wait(session.id, 200)
     session.refresh_from_db()
     assert (session.state, session.reason) == ("finished", "")

@@ -26,6 +26,11 @@ class Model:
         """The events that have brought this one onto the screen."""
         return self.outcomes.get(REVEALED_BY + event, ())
 
+    def untried(self) -> list[HyperEvent]:
+        """Those that have been seen, but never used."""
+        seen = (name.removeprefix(REVEALED_BY) for name in self.outcomes)
+        return [event for event in seen if event not in self]
+
     def events(self) -> list[HyperEvent]:
         return [name for name in self.outcomes if not name.startswith(REVEALED_BY)]
 
