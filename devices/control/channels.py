@@ -92,8 +92,11 @@ class Channels:
         return ""
 
     def overlays(self, geometry: Geometry) -> tuple[Rect, ...]:
-        until, mirror = self._toast_at + TOAST_SECONDS, self.mirror.running
-        if mirror and self._api >= levels.CLIPBOARD_PREVIEW:
-            until = max(until, mirror.pasted_at + CLIPBOARD_PREVIEW_SECONDS)
+        until, paster = (
+            self._toast_at + TOAST_SECONDS,
+            self.mirror.running or self.automator.running,
+        )
+        if paster and self._api >= levels.CLIPBOARD_PREVIEW:
+            until = max(until, paster.pasted_at + CLIPBOARD_PREVIEW_SECONDS)
         top = geometry.height - geometry.pixels(OVERLAY_HEIGHT_DP)
         return (Rect(0, top, *geometry.size),) if time.monotonic() < until else ()

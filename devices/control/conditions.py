@@ -14,6 +14,7 @@ Feature = Literal["airplane", "wifi", "dark"]
 FEATURE_NAMES = {"airplane": "airplane mode", "wifi": "Wi-Fi", "dark": "the dark theme"}
 ANIMATED = ("animation_scale", "duration_scale")
 EFFECT_SECONDS = 5.0
+SCAN_SECONDS = 300.0  # it may look through all of a full phone's files
 POLL_SECONDS = 0.1
 
 
@@ -109,7 +110,7 @@ class Conditions:
             self._link.push(content, path)
         except FileRefusedError as error:
             raise UnsupportedInputError(str(error)) from error
-        self._link.run_all(self._scanning(path))
+        self._link.run_all(self._scanning(path), timeout=SCAN_SECONDS)
 
     def _is_on(self, feature: Feature) -> bool:
         if feature == "dark":

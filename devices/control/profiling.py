@@ -42,9 +42,10 @@ class Profiler:
         answer = self._link.run("am", "profile", "stop", self._package).text
         will_finish = is_responsive and not _NOT_RUNNING.search(answer)
         deadline = time.monotonic() + (WRITING_SECONDS if will_finish else 0)
+        pause = POLL_SECONDS / 2
         try:
             while not (trace := self._read()).is_whole and time.monotonic() < deadline:
-                time.sleep(POLL_SECONDS)
+                time.sleep(pause := 2 * pause)  # each look copies the whole file
         finally:
             self._link.run("rm", "-f", FILE)
         return trace

@@ -24,7 +24,7 @@ def strategy_for(plan: ExplorationPlanned, stage: Stage) -> Iterator[Strategy]:
     random = Random(f"strategy {plan.seed}")
     match plan.strategy:
         case "script":
-            with scripted(plan.script, stage, random) as script:
+            with scripted(plan, stage, random) as script:
                 yield script
         case "random":
             yield RandomStrategy(random)

@@ -37,6 +37,7 @@ class Credentials:
     def __init__(self, stage: Stage, logged: Rules) -> None:
         self._stage = stage
         self._secrets = Secrets(stage.run.stream)
+        self._field_ids: set[str] = set()
         self._names: dict[str, str] = {}
         self.rules = logged
         if _fixed_texts(logged):
@@ -47,11 +48,15 @@ class Credentials:
 
     def guarded(self, move: Move) -> Move:
         """A rule's text for a password field becomes a named secret."""
-        typing = move.action
+        typing, hierarchy = move.action, self._stage.snapshot.hierarchy
+        # A field stays a password field after a “show password” button has unmasked it.
+        self._field_ids |= (
+            {n.resource_id for n in hierarchy.nodes if n.password} if hierarchy else set()
+        )
         if not (isinstance(typing, TypeText) and typing.text in self._texts):
             return move
         field = focused_field(self._stage.snapshot)
-        if typing.text not in self._names and field and field.password:
+        if typing.text not in self._names and field and field.resource_id in self._field_ids:
             name = self._names[typing.text] = self._secrets.unused_name(field.resource_id)
             self._secrets.replace(self._secrets.stored() | {name: typing.text})
             self._stage.scribe.secrets += (typing.text,)

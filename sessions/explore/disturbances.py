@@ -19,6 +19,7 @@ WEIGHTS: dict[Disturbance, float] = {
     "network": 0,  # only when asked for: it would cut off a tester's own phone
 }
 UNTRIED_LINK_BOOST = 10  # a link may be the only way into a part of the app
+STUCK_TURNS = 25  # with no new screen
 KEYS = ("MENU", "ENTER", "TAB", "DEL", "DPAD_UP", "DPAD_DOWN", "DPAD_LEFT", "DPAD_RIGHT")
 ORDINARY_TEXTS = ("test", "Tapdeck", "42", "qa@example.com", "Two words", "2024-02-29")
 AWKWARD_TEXTS = (
@@ -49,11 +50,21 @@ class Disturber:
         self._texts = rules.awkward_texts or AWKWARD_TEXTS
         self._links = list(dict.fromkeys((*rules.links, *links)))
         self._untried_links = random.sample(self._links, len(self._links))
+        # Enter would press whatever has the focus, though a rule excludes it.
+        self._keys = [key for key in KEYS if not (key == "ENTER" and rules.exclusions)]
         self._media = list(media)
         self._random = random
+        self._outlines: set[str] = set()
+        self._stale_turns = 0
 
-    def draw(self, fields: Sequence[Node]) -> Disturbance | None:
+    def draw(self, outline: str, fields: Sequence[Node]) -> Disturbance | None:
         """Usually none. Of those that are possible here and now, one by its weight."""
+        self._stale_turns = self._stale_turns + 1 if outline in self._outlines else 0
+        self._outlines.add(outline)
+        may_link = self._rate and self._weights["link"] and self._untried_links
+        if may_link and self._stale_turns >= STUCK_TURNS:
+            self._stale_turns = 0
+            return "link"
         if self._random.random() >= self._rate:
             return None
         needs = {"text": fields, "link": self._links, "media": self._media}
@@ -72,7 +83,7 @@ class Disturber:
                 yield Move(Rotate(self._random.choice((1, 3))))
                 yield Move(Rotate(0))
             case "key":
-                yield press(self._random.choice(KEYS))
+                yield press(self._random.choice(self._keys))
             case "link":
                 untried = self._untried_links
                 yield Move(OpenLink(untried.pop() if untried else self._random.choice(self._links)))

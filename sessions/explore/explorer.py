@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from random import Random
 
 from devices.errors import BadInputError, DeviceError, UnsupportedInputError
@@ -11,8 +12,9 @@ from sessions.explore.choosing import strategy_for
 from sessions.explore.credentials import Credentials
 from sessions.explore.disturbances import Disturber
 from sessions.explore.methods import traced
-from sessions.explore.pilot import Intent, Pilot, Sight
+from sessions.explore.pilot import Intent, Pilot, Sight, StuckError
 from sessions.explore.rules.rulebook import Rulebook
+from sessions.explore.splashes import Splashes
 from sessions.following.pacing import Pacer
 from sessions.log.actions import Launch
 from sessions.log.explore_events import (
@@ -26,6 +28,11 @@ from sessions.loop.stage import Stage
 from sessions.replay.replayer import Replayer
 
 MAX_REFUSALS = 20  # in a row
+STALE_SECONDS = 1.0
+NOTHING_TO_USE = (
+    "Restarting the app brings up nothing to use. Unlock the device, and check that any rules "
+    "allow the app's first screen. The last trouble:"
+)
 
 
 class Explorer:
@@ -45,6 +52,8 @@ class Explorer:
             return
         self._refusals += 1
         if not isinstance(error, UnsupportedInputError) or self._refusals >= MAX_REFUSALS:
+            with suppress(DeviceError):  # a crash may be behind it
+                stage.log.catch_up()
             raise error
         if isinstance(move.action, Launch):
             raise error
@@ -71,6 +80,9 @@ class Explorer:
             try:
                 moves = self._within_budget(stage, first, pilot.intents())
                 yield from map(credentials.guarded, moves)
+            except StuckError as stuck:
+                if not stage.log.crashes:  # an app that crashes as it starts has told all
+                    raise BadInputError(f"{NOTHING_TO_USE} {stuck}.") from stuck
             finally:
                 seconds = round(time.monotonic() - began, 3)
                 summed = ExplorationSummed(stage.step - first, seconds, strategy.states)
@@ -89,14 +101,17 @@ class Explorer:
         plan, forever = self._plan, float("inf")
         last_step = first + (plan.steps or forever)
         deadline = time.monotonic() + 60 * (plan.minutes or forever)
-        pacer = Pacer(stage.run)
+        pacer, splashes, move = Pacer(stage.run), Splashes(stage), None
         while stage.step < last_step and time.monotonic() < deadline:
             stage.run.check()
             if plan.stop_at_crash and stage.log.crashes:
                 return
             pacer.wait(stage.step)
+            if time.monotonic() - stage.snapshot.taken_at > STALE_SECONDS:
+                stage.observe_again()
+            splashes.wait_out(move)
             intent, before = next(intents), stage.step
-            yield intent.move
+            yield (move := intent.move)
             if stage.step > before:
                 self._refusals = 0
                 stage.scribe.write(ChoiceExplained(stage.step, intent.why))

@@ -45,8 +45,8 @@ def exposed_area(node: Node, window: Window) -> Rect:
     return area
 
 
-def move_for(verb: Verb, node: Node, above: list[Node], window: Window) -> Move | None:
-    """None if the widget is out of reach. Those `above` it would take a touch first."""
+def move_for(verb: Verb, node: Node, avoided: list[Rect], window: Window) -> Move | None:
+    """None if the widget is out of reach. A press keeps out of the `avoided` areas."""
     area, geometry = exposed_area(node, window), window.geometry
     if min(area.width, area.height) < geometry.pixels(LEAST_SIDE_DP):
         return None
@@ -56,7 +56,7 @@ def move_for(verb: Verb, node: Node, above: list[Node], window: Window) -> Move 
             return None
         forward = verb in ("swipe_left", "swipe_up")
         move = moves.scroll(*scrolling.stroke(area, sideways=sideways, forward=forward))
-    elif (point := _free_spot(area, above)) is None:
+    elif (point := _free_spot(area, avoided)) is None:
         return None
     else:
         move = moves.tap(point) if verb == "click" else _long_press(point)
@@ -64,12 +64,12 @@ def move_for(verb: Verb, node: Node, above: list[Node], window: Window) -> Move 
     return Move(replace(move.action, target=Target.of(node)), move.inputs)
 
 
-def _free_spot(area: Rect, above: list[Node]) -> Point | None:
+def _free_spot(area: Rect, avoided: list[Rect]) -> Point | None:
     spots = (
         Point(area.left + int(area.width * across), area.top + int(area.height * down))
         for across, down in SPOTS
     )
-    return next((p for p in spots if not any(other.bounds.contains(p) for other in above)), None)
+    return next((p for p in spots if not any(other.contains(p) for other in avoided)), None)
 
 
 def _long_press(point: Point) -> Move:

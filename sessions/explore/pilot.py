@@ -21,6 +21,7 @@ from sessions.loop import moves
 from sessions.loop.moves import Move
 
 BACKS_BEFORE_RESTART = 2
+MAX_IDLE_RESTARTS = 10  # in a row, with no widget on offer between them
 MAX_PROMPTS = 8  # in a row
 MAX_ERASED = 200  # characters
 CRASHES_PER_WIDGET = 2  # in a row; after that it has nothing more to tell
@@ -37,6 +38,11 @@ class Intent:
     move: Move
     why: str
     pause_ms: int = 0  # afterwards
+    restores: bool = False  # it undoes the one before, so not even a crash may cancel it
+
+
+class StuckError(Exception):
+    """Restarting does not bring up anything to use."""
 
 
 class Pilot:
@@ -57,19 +63,24 @@ class Pilot:
         self._look = look
         self._crashes = 0
         self._detours = 0  # moves since the app was last in front
+        self._idle_restarts = 0
+        self._was_elsewhere = False  # before any prompt that is showing
         self._last_widget: object = None
         self._crashes_by_widget: Counter[object] = Counter()
 
     def intents(self) -> Iterator[Intent]:
         """Without end. Each has been carried out when we resume."""
         while True:
-            for intent in self._turn(self._look()):
+            for intent in (turn := self._turn(self._look())):
                 yield intent
                 if self._look().crashes > self._crashes:
-                    break
+                    yield from (later for later in turn if later.restores)
 
     def _turn(self, sight: Sight) -> Iterator[Intent]:
         activity = own_activity(self._launch.package, sight.window.activity)
+        # The shade, the lock screen and system dialogs all leave the app's activity focused.
+        if sight.hierarchy and not any(map(self._is_own, sight.hierarchy.roots)):
+            activity = None
         if sight.crashes > self._crashes:
             self._crashes = sight.crashes
             self._crashes_by_widget[self._last_widget] += 1
@@ -78,7 +89,8 @@ class Pilot:
             return
         del self._crashes_by_widget[self._last_widget]
         button = permissions.button_for("allow", sight.hierarchy)
-        if button and self._detours < MAX_PROMPTS:
+        self._was_elsewhere = self._was_elsewhere if button else not activity
+        if button and not self._was_elsewhere and self._detours < MAX_PROMPTS:
             self._detours += 1
             tap = moves.tap(button.bounds.centre)
             yield Intent(Move(AnswerPrompt("allow", Target.of(button)), tap.inputs), "It asked")
@@ -98,16 +110,19 @@ class Pilot:
                 return
         ruling = Ruling(self._book, activity, hierarchy, window.geometry)
         offers = self._offers(activity, ruling, window)
+        if len(offers) > 1:
+            self._idle_restarts = 0
         fields = {c.node: move for c, move in offers.items() if c.node and c.node.editable}
-        if kind := self._disturber.draw(list(fields)):
+        outline = outline_of(window, ruling.hierarchy)
+        if kind := self._disturber.draw(outline, list(fields)):
             self._strategy.interrupt()
             self._last_widget, why = None, f"A disturbance: {kind}"
             if kind == "text":
                 yield Intent(self._random.choice(list(fields.values())), why)
                 yield from self._typing(self._disturber.text(), why, clears=True)
-            yield from (Intent(move, why) for move in self._disturber.moves(kind))
+            for place, move in enumerate(self._disturber.moves(kind)):
+                yield Intent(move, why, restores=place > 0)
             return
-        outline = outline_of(window, ruling.hierarchy)
         choice = self._strategy.choose(Scene(activity, ruling.hierarchy, tuple(offers), outline))
         if choice is None:
             yield self._restart(self._strategy.why)
@@ -183,6 +198,9 @@ class Pilot:
         if text:
             yield Intent(Move(TypeText(text, target=Target.of(field))), why)
 
+    def _is_own(self, node: Node) -> bool:
+        return node.package in ("", self._launch.package)
+
     def _way_back(self, activity: str | None, sight: Sight) -> Intent:
         why = "The rules keep us out of this activity" if activity else "It left the app"
         why = why if sight.hierarchy else "The screen gave no widgets"
@@ -194,8 +212,11 @@ class Pilot:
         return Intent(moves.press("BACK"), why)
 
     def _restart(self, why: str) -> Intent:
+        self._idle_restarts += 1
+        if self._idle_restarts > MAX_IDLE_RESTARTS:
+            raise StuckError(why)
         self._strategy.interrupt()
-        self._detours, self._last_widget = 0, None
+        self._detours, self._last_widget, self._was_elsewhere = 0, None, False
         package, activity = self._launch.package, self._launch.activity
         clears = self._book.rules.clears_on_restart
         return Intent(Move(Launch(package, activity, "clearing" if clears else "stopping")), why)
@@ -204,8 +225,8 @@ class Pilot:
 def _aimed(verb: Verb, node: Node, ruling: Ruling, window: Window) -> Move | None:
     nodes = ruling.hierarchy.nodes
     later = nodes[nodes.index(node) + 1 :]
-    above = [n for n in later if n.interactive and n.bounds.intersection(node.bounds).area]
-    return move_for(verb, ruling.originals[node], above, window)
+    above = [n.bounds for n in later if n.interactive and n.bounds.intersection(node.bounds).area]
+    return move_for(verb, ruling.originals[node], [*above, *ruling.excluded_areas], window)
 
 
 def _name(activity: str, choice: Choice) -> object:

@@ -32,30 +32,40 @@ class SharedModel(Model):
             self.save()
             self._catch_up()
 
+    def record_revealing(self, event: HyperEvent, revealed: HyperEvent) -> None:
+        if event not in self.revealers.get(revealed, ()):
+            super().record_revealing(event, revealed)
+            self._unsaved.record_revealing(event, revealed)
+
     def save(self) -> None:
         if counts := _counts(self._unsaved):
-            append_shared(self._stream, self._actor, OutcomesCounted(self._session, counts))
+            batch = OutcomesCounted(self._session, counts, self._unsaved.revealers)
+            append_shared(self._stream, self._actor, batch)
             self._unsaved = Model()
 
     def _load(self) -> None:
         row = read(self._stream).filter(type=OutcomesTotalled.__struct_config__.tag).last()
         if row and isinstance(total := row.event, OutcomesTotalled):
-            self._add(total.counts)
+            self._add(total)
             self.position = total.through
         totalled = self.position
         self._catch_up()
         if self.position - totalled > BATCHES_PER_TOTAL:
-            append_shared(self._stream, self._actor, OutcomesTotalled(self.position, _counts(self)))
+            total = OutcomesTotalled(self.position, _counts(self), self.revealers)
+            append_shared(self._stream, self._actor, total)
 
     def _catch_up(self) -> None:
         rows = read(self._stream, after=self.position)
         for row in rows.filter(type=OutcomesCounted.__struct_config__.tag).iterator():
             self.position = row.position
             if isinstance(batch := row.event, OutcomesCounted) and batch.session != self._session:
-                self._add(batch.counts)
+                self._add(batch)
 
-    def _add(self, counts: Counts) -> None:
-        for event, activities in counts.items():
+    def _add(self, stored: OutcomesCounted | OutcomesTotalled) -> None:
+        for revealed, events in stored.revealers.items():
+            for event in events:
+                super().record_revealing(event, revealed)
+        for event, activities in stored.counts.items():
             self.outcomes.setdefault(event, Counter()).update(activities)
 
 

@@ -5,11 +5,13 @@ from uuid import UUID
 from sessions.log.events import Event
 
 Counts = dict[str, dict[str, int]]  # hyper-event → the activity that it led to → how often
+Revealers = dict[str, list[str]]  # hyper-event → those that brought it onto the screen
 
 
 class OutcomesCounted(Event, frozen=True, tag="outcomes_counted"):
     session: UUID
     counts: Counts  # since its last batch
+    revealers: Revealers = {}
 
 
 class OutcomesTotalled(Event, frozen=True, tag="outcomes_totalled"):
@@ -17,6 +19,7 @@ class OutcomesTotalled(Event, frozen=True, tag="outcomes_totalled"):
 
     through: int
     counts: Counts
+    revealers: Revealers = {}
 
 
 class ModelOpened(Event, frozen=True, tag="model_opened"):

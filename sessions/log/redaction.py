@@ -11,13 +11,25 @@ from devices.android.hierarchy import Hierarchy, Node
 from devices.control.interfaces import Image, Snapshot
 
 HIDDEN = "••••••"
+TELLING_LENGTH = 6
 MASK_COLOUR, DOT_COLOUR = (208, 204, 200), (104, 98, 92)
 
 
 def secret_fields(hierarchy: Hierarchy | None, secrets: Collection[str]) -> list[Node]:
     """Password fields, and those that a “show password” button has made ordinary."""
     nodes = hierarchy.nodes if hierarchy else []
-    return [node for node in nodes if node.password or (node.editable and node.text in secrets)]
+    return [
+        node for node in nodes if node.password or (node.editable and _gives_away(node, secrets))
+    ]
+
+
+def _gives_away(field: Node, secrets: Collection[str]) -> bool:
+    """Also with its end erased, or with more typed after it."""
+    return field.text in secrets or any(
+        len(secret) >= TELLING_LENGTH
+        and field.text.startswith(secret[: max(TELLING_LENGTH, len(secret) - 2)])
+        for secret in secrets
+    )
 
 
 def masked_image(snapshot: Snapshot, fields: Collection[Rect]) -> Image:

@@ -53,9 +53,9 @@ def coverage(trips):
     return f"{median(counts):g} activities ({min(counts)} to {max(counts)}), {screens:g} screens"
 
 
-def race(firsts, seconds):
-    """How soon each pair of runs had as many activities as its first ended with."""
-    goals = [len(trip.activities) for trip in firsts]
+def race(firsts, seconds, goal=None):
+    """How soon each pair of runs had so many activities, or else as many as its first run."""
+    goals = [goal or len(trip.activities) for trip in firsts]
     before, after = ([*map(Trip.steps_to, trips, goals)] for trips in (firsts, seconds))
     sooner = sum(late < early for early, late in zip(before, after, strict=True))
     steps = f"{median(before):g} steps, then {median(after):g}"
@@ -69,13 +69,18 @@ def main():
     parser.add_argument("--strategies", nargs="+", choices=STRATEGIES, default=STRATEGIES)
     parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
+    marks = {}
     for app, name in product(options.apps, options.strategies):
         models = [*enumerate(Model() for _ in range(options.seeds))]
         trips = [run(name, seed, model, *known[app]) for seed, model in models]
         print(f"{app}, {name}: {coverage(trips)}", flush=True)
+        if name == "random":
+            marks[app] = math.ceil(1.25 * median(len(trip.activities) for trip in trips))
         if name == "fastbot":
             again = [run(name, LATER + seed, model, *known[app]) for seed, model in models]
             print(f"{app}, fastbot again: {coverage(again)}; {race(trips, again)}", flush=True)
+            if app in marks:
+                print(f"  to {marks[app]}, a quarter over random: {race(trips, again, marks[app])}")
 
 
 if __name__ == "__main__":

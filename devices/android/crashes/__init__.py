@@ -19,11 +19,15 @@ class CrashLines:
     """Keeps those lines of a running log that may be part of a recent crash report."""
 
     def __init__(self) -> None:
+        self._latest = 0.0
         self._began: dict[tuple[int | None, str], float] = {}
         self._lines: deque[LogLine] = deque(maxlen=MAX_KEPT)
 
     def add(self, lines: Iterable[LogLine]) -> bool:
         """Whether any of them was kept."""
+        # Only what the caller has had its chance to read, however long the log went unread.
+        while self._lines and self._latest - (self._lines[0].at or 0.0) > 2 * REPORT_SECONDS:
+            self._lines.popleft()
         kept = False
         for line in lines:
             voice, at = (line.pid, line.tag), line.at or 0.0
@@ -32,8 +36,7 @@ class CrashLines:
             if voice in self._began and at - self._began[voice] < REPORT_SECONDS:
                 self._lines.append(line)
                 kept = True
-            while self._lines and at - (self._lines[0].at or 0.0) > 2 * REPORT_SECONDS:
-                self._lines.popleft()
+            self._latest = at
         return kept
 
     def crashes(self) -> list[Crash]:

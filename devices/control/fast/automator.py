@@ -30,6 +30,7 @@ class Automator(Helper):
     path = f"{SCRATCH}-u2.jar"
 
     def __init__(self, link: Link, keyboard_package: str) -> None:
+        self.pasted_at = float("-inf")
         self._port = 20_000 + secrets.randbelow(10_000)  # not 9008, where another's might answer
         self._keyboard_package = keyboard_package
         self._last: tuple[str, Hierarchy] | None = None  # most looks find the screen unchanged
@@ -89,11 +90,11 @@ class Automator(Helper):
     def _dump(self, *, active_only: bool) -> str:
         return str(self.call("dumpWindowHierarchy", False, MAX_DEPTH, active_only) or "")
 
-    def call(self, method: str, *params: object) -> Any:
+    def call(self, method: str, *params: object, timeout: float = CALL_SECONDS) -> Any:
         """Sent once, whatever comes of it."""
         request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
         try:
-            answer = json.loads(self._request("POST", "/jsonrpc/0", request.encode()))
+            answer = json.loads(self._request("POST", "/jsonrpc/0", request.encode(), timeout))
             if "error" not in answer:
                 return answer["result"]
             failure = str(answer["error"])

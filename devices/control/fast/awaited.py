@@ -1,5 +1,6 @@
 """Inputs through uiautomator2's server, whose calls return once the app has handled them."""
 
+import time
 from collections.abc import Sequence
 
 from devices.android.geometry import Geometry
@@ -10,6 +11,9 @@ from devices.control.plain import TOUCH_SLOP_DP
 
 # Each takes at least 5 ms, so a finger rests for the 100 ms over which Android measures a fling.
 STEPS_PER_STROKE = 21
+PATIENCE_SECONDS = (
+    90.0  # Android gives a hung app 30 for each event, even after it reports the hang
+)
 
 
 class AwaitedInput:
@@ -24,16 +28,14 @@ class AwaitedInput:
         if sum(pointer.phase == "down" for pointer in pointers) > 1:
             self._plain.touch(pointers, geometry)
         elif abs(last.x - first.x) + abs(last.y - first.y) <= geometry.pixels(TOUCH_SLOP_DP):
-            self._automator.call("click", *first.point, last.ms - first.ms)
+            self._send("click", *first.point, last.ms - first.ms)
         else:
             rest = last.point if pointers[-2].point == last.point else ()
-            self._automator.call(
-                "swipePoints", [*first.point, *last.point, *rest], STEPS_PER_STROKE
-            )
+            self._send("swipePoints", [*first.point, *last.point, *rest], STEPS_PER_STROKE)
 
     def press(self, keys: Sequence[str]) -> None:
         if len(keys) == 1 and keys[0] in KEYCODES:
-            self._automator.call("pressKeyCode", KEYCODES[keys[0]])
+            self._send("pressKeyCode", KEYCODES[keys[0]])
         else:
             self._plain.press(keys)
 
@@ -41,8 +43,13 @@ class AwaitedInput:
         if text.isascii():
             self._plain.type(text)
         else:
-            self._automator.call("setClipboard", None, text)
-            self._automator.call("pasteClipboard")
+            self._send("setClipboard", None, text)
+            self._send("pasteClipboard")
+            self._send("setClipboard", None, "")  # it may have been a password
+            self._automator.pasted_at = time.monotonic()
 
     def confirm(self) -> None:
         """Each call has been answered."""
+
+    def _send(self, method: str, *params: object) -> None:
+        self._automator.call(method, *params, timeout=PATIENCE_SECONDS)

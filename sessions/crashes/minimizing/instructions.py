@@ -59,6 +59,8 @@ def _reveals(purposes: list[str]) -> Iterator[str]:
 
 def _worded(action: Action, app: App) -> str:
     match action:
+        case Launch(after="stopping"):
+            return f"Force {app.label or action.package} to stop, and open it again"
         case Launch():
             return f"Clear the data of {app.label or action.package}, and open it"
         case TypeText(secret=""):  # whole, since its length may be the cause

@@ -64,6 +64,8 @@ class Search:
                 self._repeat(steps_of(route), repeats)
         except OutOfBudgetError:
             ending = "out of budget"
+            if not self._best:
+                raise BadInputError("The budget ran out before the crash was seen.") from None
         finally:
             if self._best:
                 recording = keep_as_recording(self._best.session, self._run, self._script.secrets)
@@ -74,6 +76,8 @@ class Search:
         """A long exploration's crash seldom needs what came before the app's last restart."""
         results = self._trials(dict.fromkeys(self._devices, shortcut))
         if not all(result.route for result in results):
+            if not self._replays_left:
+                raise OutOfBudgetError
             return ()
         self._efforts = _greatest([result.efforts or {} for result in results])
         return results[0].route
@@ -101,8 +105,7 @@ class Search:
             raise _failure_to_reproduce(list(results.values()))
         # Of several devices, wait as long as the slowest did, and reveal what any had to.
         self._efforts = _greatest([results[device].efforts or {} for device in self._devices])
-        assert self._best
-        return self._best.route
+        return min((results[device].route for device in self._devices), key=len)
 
     def _attempt(self, candidates: list[Steps]) -> list[Route | None]:
         routes: dict[Steps, Route] = {}

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from functools import cache, cached_property
+from itertools import islice
 
 from lxml import etree
 
@@ -53,6 +54,7 @@ class Ruling:
         self.handlings: dict[Node, Handling] = {
             node: rule for rule in book.rules.handlings for node in self.matches(rule, rule.xpath)
         }
+        self.excluded_areas: list[Rect] = []
         self.excluded = {node for rule in book.rules.exclusions for node in self._excluded_by(rule)}
         for rewrite in book.rules.rewrites:
             for node in self.matches(rewrite, rewrite.xpath):
@@ -67,13 +69,14 @@ class Ruling:
 
     def _excluded_by(self, rule: Exclusion) -> list[Node]:
         if rule.area is None:
-            return [node for match in self.matches(rule, rule.xpath) for node in match.walk()]
+            return [node for match in self.matches(rule, rule.xpath) for node in _family(match)]
         if rule.activity not in ("", self._activity) or (
             rule.xpath and not self._select(rule.xpath)
         ):
             return []
         scales = self._geometry.size * 2 if rule.in_fractions else (1, 1, 1, 1)
         area = Rect(*(round(edge * scale) for edge, scale in zip(rule.area, scales, strict=True)))
+        self.excluded_areas.append(area)
         nodes = [node for node in self.hierarchy.nodes if area.contains(node.bounds.centre)]
         self._book.note(rule, self._activity, nodes)
         return nodes
@@ -88,3 +91,10 @@ class Ruling:
         root = self._real.element()
         elements = root.iterdescendants(etree.Element)
         return root, dict(zip(elements, self.hierarchy.nodes, strict=True))
+
+
+def _family(match: Node) -> list[Node]:
+    """A rule names a label, where it is the row around it that takes the touch."""
+    inside = list(match.walk())
+    around = (node for node in match.ancestors() if node.interactive)
+    return inside if any(node.interactive for node in inside) else [*inside, *islice(around, 1)]

@@ -30,13 +30,15 @@ class Screen:
 class Driver:
     screen: Screen  # the one in front
 
-    def __init__(self, stage: Stage, chance: Random, script: Callable[[], None]) -> None:
+    def __init__(
+        self, stage: Stage, chance: Random, script: Callable[[], None], check: Callable[[], None]
+    ) -> None:
         self.stage = stage
         self.chance = chance
         self.screens: dict[str, Screen] = {}
         self.came_from: Screen | None = None
         self.actions = 0
-        self.turns = Turns(script, stage.run.check)
+        self.turns = Turns(script, check)
 
     def arrive(self, scene: Scene) -> None:
         self.screen = self.screens.setdefault(scene.outline, Screen(scene, self.came_from))

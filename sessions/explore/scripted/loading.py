@@ -41,7 +41,7 @@ class UserScript:
         names: dict[str, Any] = {
             "__builtins__": vars(builtins) | own,
             "__file__": self.code.co_filename,
-            "__name__": "__main__",
+            "__name__": "tapdeck_script",
         }
         exec(self.code, names)
         spellings = {name.replace("_", ""): name for name in CALLBACKS}

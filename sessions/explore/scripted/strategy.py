@@ -1,7 +1,7 @@
 """Calls a user's script as Mimic would, and gives the pilot whatever it asks for."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from random import Random
 
@@ -11,7 +11,7 @@ from sessions.explore.scripted.api import Device, Tree, Widget
 from sessions.explore.scripted.driver import Driver
 from sessions.explore.scripted.loading import Callbacks, UserScript, loaded
 from sessions.explore.scripted.turns import ScriptEndedError
-from sessions.log.events import Digest
+from sessions.log.explore_events import ExplorationPlanned
 from sessions.loop.moves import Move
 from sessions.loop.stage import Stage
 
@@ -21,11 +21,18 @@ LEAST_CHANGES = {HEAP: 10, BATTERY: 1, TIME: 1}
 
 
 @contextmanager
-def scripted(digest: Digest | None, stage: Stage, chance: Random) -> Iterator["ScriptStrategy"]:
+def scripted(plan: ExplorationPlanned, stage: Stage, chance: Random) -> Iterator["ScriptStrategy"]:
     """The exploration finishes when the script terminates."""
-    script = loaded(digest)
+    script = loaded(plan.script)
+    deadline = time.monotonic() + 60 * (plan.minutes or float("inf"))
+
+    def check() -> None:
+        stage.run.check()
+        if time.monotonic() > deadline:  # the script may be in a loop that asks for nothing
+            raise ScriptEndedError(SystemExit())
+
     try:
-        with closing(ScriptStrategy(script, stage, chance)) as strategy:
+        with closing(ScriptStrategy(script, stage, chance, check)) as strategy:
             yield strategy
     except ScriptEndedError as ended:
         if not isinstance(ended.cause, SystemExit) or ended.cause.code:
@@ -35,12 +42,14 @@ def scripted(digest: Digest | None, stage: Stage, chance: Random) -> Iterator["S
 class ScriptStrategy:
     why = "The script asked for it"
 
-    def __init__(self, script: UserScript, stage: Stage, chance: Random) -> None:
+    def __init__(
+        self, script: UserScript, stage: Stage, chance: Random, check: Callable[[], None]
+    ) -> None:
         self._script = script
         self._callbacks: Callbacks = {}
         self._told: dict[str, int] = {}
         self._began = time.monotonic()
-        self._driver = Driver(stage, chance, self._run)
+        self._driver = Driver(stage, chance, self._run, check)
         self._device = Device(self._driver)
 
     def choose(self, scene: Scene) -> Choice | Move:

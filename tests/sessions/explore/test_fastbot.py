@@ -153,7 +153,7 @@ def test_a_later_run_heads_through_known_screens_for_what_it_has_not_reached():
     for seed in range(10):
         strategy = FastbotStrategy(Random(seed), LABELS, model)
         assert strategy.choose(hall).node.label == "Open"
-        assert strategy.why == "On the way to what an earlier run saw"
+        assert strategy.why == "On the way to an activity not yet reached"
 
     # A way that no longer works is given up.
     labels = [strategy.choose(hall).node.label for _ in range(3)]

@@ -7,7 +7,7 @@ from devices.android.geometry import Geometry, Rect
 from devices.android.hierarchy import parse_hierarchy
 from devices.control.interfaces import Window
 from sessions.explore.disturbances import Disturber
-from sessions.explore.pilot import Pilot, Sight
+from sessions.explore.pilot import Pilot, Sight, StuckError
 from sessions.explore.rules.model import (
     Exclusion,
     Handling,
@@ -84,7 +84,7 @@ def test_it_backs_out_of_another_app_and_then_restarts():
 
 
 def test_it_restarts_at_once_when_back_has_closed_the_app():
-    flight = Flight(sight())
+    flight = Flight(sight(widget("words", 0, clickable="false")))
     assert flight.take(1) == ["Press Back"]
     flight.screen = sight(activity="launcher/.Home")
     assert flight.take(1) == ["Restart app"]
@@ -148,3 +148,38 @@ def test_disturbances_come_at_their_rate_and_try_every_link():
     disturbed = 1000 - own - done.count("Rotate to 0°")
     assert 0.15 < disturbed / (own + disturbed) < 0.25
     assert {f"Open the link {link}" for link in links} <= set(done[:100])
+
+
+def test_it_keeps_off_the_systems_windows_though_its_activity_is_focused():
+    shade = sight(widget("Airplane", 0, package="com.android.systemui"))
+    assert Flight(shade).take(3) == ["Press Back", "Press Back", "Restart app"]
+
+
+def test_it_allows_its_own_apps_prompts_and_no_others():
+    allow = "com.android.permissioncontroller:id/permission_allow_button"
+    xml = f'<node resource-id="{allow}" bounds="[0,0][400,100]" package="android"/>'
+    for asker, answer in (("app/.Main", "Allow the permission"), ("maps/.Map", "Press Back")):
+        flight = Flight(sight(widget("one", 0), activity=asker))
+        flight.take(1)
+        flight.screen = sight(xml, activity="android/.Grant")
+        assert flight.take(1) == [answer]
+
+
+def test_it_gives_up_when_restarts_bring_up_nothing():
+    with pytest.raises(StuckError, match="The rules keep us out"):
+        Flight(sight(widget("one", 0)), blocked_activities=("app.Main",)).take(40)
+
+
+def test_excluding_a_label_protects_the_row_that_takes_its_touch():
+    label = widget("Sign out", 0, clickable="false")
+    rule = Exclusion(origin="out", xpath="//*[@text='Sign out']")
+    screen = sight(widget("row", 0, label), widget("other", 100))
+    assert Flight(screen, exclusions=(rule,)).take(2) == ["Tap “other”", "Press Back"]
+
+
+def test_a_crash_on_rotating_does_not_leave_the_device_turned():
+    others = tuple((kind, 0) for kind in ("key", "background"))
+    flight = Flight(sight(widget("one", 0)), disturbance_rate=1, disturbance_weights=others)
+    flight.take(1)
+    flight.screen = flight.screen._replace(crashes=1)
+    assert flight.take(2) == ["Rotate to 0°", "Restart app"]

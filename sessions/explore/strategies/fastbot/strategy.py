@@ -28,19 +28,21 @@ class FastbotStrategy:
         self._visits: Counter[frozenset[HyperEvent]] = Counter()
         self._uses: Counter[HyperEvent] = Counter()
         self._last: HyperEvent | None = None
+        self._last_events: Collection[HyperEvent] = ()
         self._routes = Routes(model)
 
     def choose(self, scene: Scene) -> Choice:
         events = hyper_events(scene, self._labels)
         self._activities.add(scene.activity)
         self._visits[frozenset(events)] += 1
-        self._routes.arrive(self._last, scene.activity, events)
         self.why, event = self._select(events)
         if self._last:
             self.sarsa.learn(self._last, self._reward(self._last, events), event)
             self._model.record(self._last, scene.activity)
+            for revealed in (other for other in events if other not in self._last_events):
+                self._model.record_revealing(self._last, revealed)
         self._uses[event] += 1
-        self._last = event
+        self._last, self._last_events = event, events
         return self._random.choice(events[event])
 
     def interrupt(self) -> None:
@@ -58,10 +60,9 @@ class FastbotStrategy:
         widgets = [event for event in unused if events[event] != [BACK]]
         if hopes := {event: hope for event in widgets if (hope := self._expectation(event))}:
             return "It has led to an activity not yet reached", self._softmax(hopes)
-        back = next((event for event in events if events[event] == [BACK]), None)
-        if way := self._routes.way(back):
-            self._routes.note_taken(event := self._random.choice(way))
-            return "On the way to what an earlier run saw", event
+        if nearest := self._routes.nearest(events, self._activities):
+            self._routes.note_taken(event := self._random.choice(nearest))
+            return "On the way to an activity not yet reached", event
         if unused:
             return "Not yet tried in this run", self._random.choice(widgets or unused)
         return "By what it has been worth", self._softmax({e: self._score(e) for e in events})
