@@ -316,7 +316,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("index", models.PositiveIntegerField()),
-                ("title", models.TextField(default="")),
+                ("title", models.CharField(default="", max_length=500)),
                 ("verdict", models.CharField(default="", max_length=20)),
                 ("explanation", models.TextField(default="")),
                 ("thumbnail", models.CharField(default="", max_length=64)),
@@ -330,6 +330,7 @@ class Migration(migrations.Migration):
                 (
                     "session",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="steps",
                         to="test_sessions.session",
@@ -339,8 +340,14 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["index"],
                 "indexes": [
-                    models.Index(fields=["verdict"], name="test_sessio_verdict_5db01d_idx"),
+                    models.Index(
+                        fields=["verdict", "session", "index"],
+                        name="test_sessio_verdict_3a2459_idx",
+                    ),
                     models.Index(fields=["change"], name="test_sessio_change_f28e15_idx"),
+                    models.Index(
+                        fields=["session", "title"], name="test_sessio_session_f70b79_idx"
+                    ),
                 ],
             },
         ),

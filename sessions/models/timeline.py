@@ -9,8 +9,11 @@ from django.urls import reverse
 
 from devices.control.interfaces import Profile
 from devices.errors import BadInputError
-from sessions.log.events import ORIGINALS, App
+from sessions.log.events import ORIGINALS, App, Verdict
 from sessions.log.steps import StepRecord
+
+FAILING = Verdict.CHANGED, Verdict.DIVERGED, Verdict.CRASHED, Verdict.ERROR
+MAX_TITLE_LENGTH = 500  # PostgreSQL indexes no more than 2,700 bytes
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
@@ -163,10 +166,10 @@ class Session(models.Model):
 
 class Step(models.Model):
     pk = models.CompositePrimaryKey("session", "index")
-    session = models.ForeignKey(Session, models.CASCADE, related_name="steps")
+    session = models.ForeignKey(Session, models.CASCADE, related_name="steps", db_index=False)
     index = models.PositiveIntegerField()
     # Enough for lists and the matrix, which can then leave `data` unread.
-    title = models.TextField(default="")
+    title = models.CharField(max_length=MAX_TITLE_LENGTH, default="")
     verdict = models.CharField(max_length=20, default="")
     explanation = models.TextField(default="")
     thumbnail = models.CharField(max_length=64, default="")
@@ -180,8 +183,13 @@ class Step(models.Model):
 
     class Meta:
         ordering = ["index"]
-        # For the inbox, which wants the few steps that need a person among the many that passed.
-        indexes = [models.Index(fields=["verdict"]), models.Index(fields=["change"])]
+        indexes = [
+            # The inbox and the timeline want the few steps that failed among the many that passed.
+            models.Index(fields=["verdict", "session", "index"]),
+            models.Index(fields=["change"]),
+            # A search reads every title, and from here need not read the records beside them.
+            models.Index(fields=["session", "title"]),
+        ]
 
     def __str__(self) -> str:
         return f"{self.index}. {self.title}"

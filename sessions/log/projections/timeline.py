@@ -9,6 +9,7 @@ from sessions.log import events
 from sessions.log.events import Verdict
 from sessions.log.projections import crashes
 from sessions.models import CrashGroup, Session, Step, StoredEvent
+from sessions.models.timeline import MAX_TITLE_LENGTH
 
 CHANGED_BY_STEPS = ("position", "step_count", "source_steps", "verdict", "thumbnail")
 FROM_THE_RECORD = (
@@ -115,7 +116,7 @@ def save(step: Step) -> None:
 def _summarized(step: Step) -> Step:
     record = step.record
     screen = record.after or record.before
-    step.title = str(record.action or "")
+    step.title = str(record.action or "")[:MAX_TITLE_LENGTH]
     step.verdict = record.verdict or ""
     step.explanation = record.explanation
     step.thumbnail = screen.thumbnail if screen else ""

@@ -1,12 +1,11 @@
 from django import forms
 from django.core.paginator import Paginator
-from django.db.models import Prefetch, Q
+from django.db.models import Exists, OuterRef, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from sessions import jobs
-from sessions.log.events import ORIGINALS
 from sessions.models import Comment, Session, Step, Tag
 from sessions.models.timeline import SessionQuerySet
 from sessions.web.forms import cleaned
@@ -58,14 +57,14 @@ def sessions(request: HttpRequest) -> HttpResponse:
 
 
 def _mentions(word: str) -> Q:
-    steps = Step.objects.filter(session__kind__in=ORIGINALS, title__icontains=word)
+    steps = Step.objects.filter(session=OuterRef("id"), title__icontains=word)
     comments = Comment.objects.filter(text__icontains=word)
     return (
         Q(name__icontains=word)
         | Q(actor__icontains=word)
         | Q(app_data__package__icontains=word)
         | Q(id__in=Tag.objects.filter(name__icontains=word).values("session"))
-        | Q(id__in=steps.values("session"))
         | Q(id__in=comments.values("session"))
         | Q(id__in=comments.values("session__source"))
+        | Exists(steps)
     )

@@ -16,7 +16,7 @@ from sessions.review import amendments
 from sessions.web.access import testers_only
 from sessions.web.forms import ReplayForm
 
-STEPS_PER_PAGE = 100
+STEPS_PER_PAGE = 50
 REPLAYS_PER_PAGE = 8
 
 
