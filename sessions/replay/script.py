@@ -1,6 +1,8 @@
 """What a replay works from: a recording's steps, with the amendments in force when it starts."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from uuid import UUID
 
 from msgspec.structs import replace
@@ -10,17 +12,25 @@ from devices.errors import BadInputError
 from sessions.log.actions import Expect, Launch, Paste, TypeText
 from sessions.log.events import Observation, SessionStarted
 from sessions.log.steps import StepRecord
-from sessions.models import Session
+from sessions.models import Session, Step
 from sessions.review import amendments
 from sessions.review.amendments import Amended
 from sessions.review.baselines import Baselines
 from sessions.secrets import Secrets
 
+BATCH = 100
+BATCHES_KEPT = 2  # looking ahead may reach into the next
+UNAMENDED = Amended()
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Line:
-    recorded: StepRecord
+    source: StepRecord | Callable[[], StepRecord]
     amended: Amended
+
+    @property
+    def recorded(self) -> StepRecord:
+        return self.source() if callable(self.source) else self.source
 
     @property
     def restarts(self) -> bool:
@@ -37,6 +47,7 @@ class Script:
     secrets: dict[str, str]
     baselines: Baselines
     profile_key: str  # of the recording
+    amended: Mapping[int, Amended]
 
     @classmethod
     def of(cls, recording: Session, up_to: int | None = None) -> "Script":
@@ -66,15 +77,39 @@ class Script:
         secrets: dict[str, str],
     ) -> "Script":
         amended, count = amendments.read(recording.id, amendments_read)
+        read = _Records(recording.id, amended).read
         lines = [
-            Line(_with_text(step.record, amended[step.index].text), amended[step.index])
-            for step in recording.steps.all()[:steps]
+            Line(partial(read, index), amended.get(index, UNAMENDED))
+            for index in recording.steps.values_list("index", flat=True)[:steps]
         ]
         baselines = Baselines.of(recording.id, reviews_read)
-        return cls(recording.id, lines, count, secrets, baselines, recording.profile_key)
+        return cls(recording.id, lines, count, secrets, baselines, recording.profile_key, amended)
 
     def ignored_on(self, screen: Observation) -> tuple[Rect, ...]:
-        return amendments.ignored_on(screen, (line.amended for line in self.lines))
+        return amendments.ignored_on(screen, self.amended.values())
+
+
+class _Records:
+    """Reads a batch at a time, so that a long recording takes no more memory than a short one."""
+
+    def __init__(self, recording: UUID, amended: Mapping[int, Amended]) -> None:
+        self._recording = recording
+        self._amended = amended
+        self._batch = lru_cache(BATCHES_KEPT)(self._read_batch)
+
+    def read(self, index: int) -> StepRecord:
+        if (record := self._batch(index - index % BATCH).get(index)) is None:
+            raise BadInputError("The recording has been deleted.")
+        return record
+
+    def _read_batch(self, first: int) -> dict[int, StepRecord]:
+        steps = Step.objects.filter(
+            session=self._recording, index__range=(first, first + BATCH - 1)
+        )
+        return {
+            step.index: _with_text(step.record, self._amended.get(step.index, UNAMENDED).text)
+            for step in steps
+        }
 
 
 def _with_text(recorded: StepRecord, text: str | None) -> StepRecord:
