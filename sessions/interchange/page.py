@@ -8,20 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.contrib.staticfiles import finders
+from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
 from sessions.interchange.results import Export, Omission
 from sessions.log import blobs, screens
-from sessions.log.events import CrashDetected, Digest, Observation, Verdict
+from sessions.log.events import CrashDetected, Digest, Observation
 from sessions.models import Comment, Session, Step
+from sessions.models.timeline import FAILING
 from sessions.review import amendments
 
 STYLES = "css/base.css", "css/exported-page.css"
 PICTURE_SIDE = 1000
 MAX_REPLAYS = 12
 MAX_DUMP_BYTES = 200_000
-FINDINGS = Verdict.CHANGED, Verdict.DIVERGED, Verdict.CRASHED, Verdict.ERROR
+BATCH = 100
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Cell:
 
     @property
     def is_notable(self) -> bool:
-        return self.step.verdict in FINDINGS or bool(self.comments)
+        return self.step.verdict in FAILING or bool(self.comments)
 
     @property
     def screen(self) -> Observation | None:
@@ -56,11 +58,20 @@ class Cell:
 class Row:
     own: Cell
     replayed: list[Cell | None]  # None where a replay did not get this far
-    amended: amendments.Amended
+    amended: amendments.Amended | None
 
     @property
     def findings(self) -> list[Cell]:
         return [cell for cell in self.replayed if cell and cell.is_notable]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """As many rows as are in memory at once."""
+
+    rows: list[Row]
+    is_first: bool
+    is_last: bool
 
 
 def export(session: Session) -> Export:
@@ -74,40 +85,62 @@ def export(session: Session) -> Export:
 
 
 def _chunks(session: Session, replays: list[Session], omissions: list[Omission]) -> Iterator[bytes]:
-    amended, _ = amendments.read(session.id)
-    columns = [_cells(replay) for replay in replays]
-    rows = [
-        Row(cell, [column.get(index) for column in columns], amended[index])
-        for index, cell in _cells(session).items()
-    ]
-    cells = (cell for row in rows for cell in (row.own, *row.findings))
-    seen = (shot for cell in cells for shot in (cell.screen, cell.expected) if shot)
-    pictures = {observation.screenshot: observation for observation in seen}
-    for digest in pictures:  # a download cannot report a failure once it has begun
-        blobs.open_blob(digest).close()
+    pictures = _checked_pictures(session, replays)
     style = "".join(Path(str(finders.find(name))).read_text("utf-8") for name in STYLES)
-    context = {
-        "session": session,
-        "replays": replays,
-        "rows": rows,
-        "omissions": omissions,
-        "now": timezone.now(),
-        "style": style,
-        "style_hash": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
-    }
-    yield render_to_string("interchange/page.html", context).encode()
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+
+    def part(name: str, **context: object) -> bytes:
+        context |= {"session": session, "replays": replays}
+        return render_to_string(f"interchange/page_{name}.html", context).encode()
+
+    yield part("head", style=style, style_hash=style_hash)
+    if replays:
+        yield from (part("overview", batch=batch) for batch in _batches(session, replays))
+        yield from (part("findings", batch=batch) for batch in _batches(session, replays))
+    yield from (part("steps", batch=batch) for batch in _batches(session, []))
+    yield part("foot", omissions=omissions, now=timezone.now())
     # Each picture is written once, however many steps show it, and only one is ever in memory.
-    for observation in pictures.values():
+    for observation in pictures:
         jpeg = base64.b64encode(screens.jpeg(screens.image_of(observation), PICTURE_SIDE)).decode()
-        picture = {"shot": observation, "jpeg": jpeg}
-        yield render_to_string("interchange/page_picture.html", picture).encode()
+        yield part("picture", shot=observation, jpeg=jpeg)
 
 
-def _cells(session: Session) -> dict[int, Cell]:
+def _checked_pictures(session: Session, replays: list[Session]) -> list[Observation]:
+    """Looks for every file first, since a download cannot report a failure once it has begun."""
+    pictures: dict[Digest, Observation] = {}
+    dumps: set[Digest] = set()
+    for batch in _batches(session, replays):
+        for cell in (cell for row in batch.rows for cell in (row.own, *row.findings)):
+            pictures |= {shot.screenshot: shot for shot in (cell.screen, cell.expected) if shot}
+            dumps |= {crash.restored or crash.dump for crash in cell.step.record.crashes}
+    for digest in (*pictures, *dumps):
+        blobs.open_blob(digest).close()
+    return list(pictures.values())
+
+
+def _batches(session: Session, replays: list[Session]) -> Iterator[Batch]:
+    amended, _ = amendments.read(session.id)
+    firsts = range(1, session.step_count + 1, BATCH)
+    for first in firsts:
+        span = first, min(first + BATCH - 1, session.step_count)
+        # Few of a replay's steps are shown in full, and those fetch their own records.
+        columns = [_cells(replay, replay.steps.defer("data"), span) for replay in replays]
+        rows = [
+            Row(cell, [column.get(index) for column in columns], amended.get(index))
+            for index, cell in _cells(session, session.steps.all(), span).items()
+        ]
+        yield Batch(rows, is_first=first == firsts[0], is_last=first == firsts[-1])
+
+
+def _cells(session: Session, steps: QuerySet[Step], span: tuple[int, int]) -> dict[int, Cell]:
+    threads = session.comments.filter(thread=None, step__range=span).prefetch_related("replies")
     comments = defaultdict(list)
-    for comment in session.comments.filter(thread=None).prefetch_related("replies"):
+    for comment in threads:
         comments[comment.step].append(comment)
-    return {step.index: Cell(session, step, comments[step.index]) for step in session.steps.all()}
+    return {
+        step.index: Cell(session, step, comments[step.index])
+        for step in steps.filter(index__range=span)
+    }
 
 
 def _text(digest: Digest) -> str:

@@ -102,7 +102,8 @@ class _Merge:
     def _agrees(self, session: UUID) -> bool:
         """A session is never added to once it is here, so the bundle may only know less of it."""
         if store.length(session) >= self._bundle.manifest.streams[session]:
-            pairs = zip(self._bundle.rows(session), store.read(session), strict=False)
+            stored = store.read(session).iterator(BATCH)
+            pairs = zip(self._bundle.rows(session), stored, strict=False)
             if all(_essence(theirs) == _essence(ours) for theirs, ours in pairs):
                 return True
         here = Session.objects.get(id=session)

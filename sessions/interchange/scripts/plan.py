@@ -140,7 +140,8 @@ def _reveals(recording: Session) -> defaultdict[tuple[int, bool], list[RevealTri
     By step, and by whether they came after its action, which only the log's order tells.
     """
     reveals, performed = defaultdict(list), 0
-    for row in store.read(recording.id).filter(type__in=["reveal_tried", "action_performed"]):
+    rows = store.read(recording.id).filter(type__in=["reveal_tried", "action_performed"])
+    for row in rows.iterator():
         match event := row.event:
             case ActionPerformed():
                 performed = event.step
