@@ -3,27 +3,48 @@ import { amend, placeOn } from "./amend.js";
 const KEYS = { ArrowLeft: "prev", ArrowRight: "next" };
 
 const current = () => Number(document.querySelector("#step").dataset.index);
+const jump = document.querySelector("#jump");
+const failing = jump.dataset.failing.split(",").filter(Boolean).map(Number);
+const FAILING = {
+  previous: () => failing.findLast((step) => step < current()),
+  next: () => failing.find((step) => step > current()),
+};
 
-function markCurrent() {
+function show(step) {
+  const link = document.querySelector(`.steps [data-step="${step}"]`);
+  if (link) link.click();
+  else location.assign(`../${step}/`);
+}
+
+function markCurrent(place) {
   for (const link of document.querySelectorAll("[data-step][aria-current]")) link.removeAttribute("aria-current");
   const links = document.querySelectorAll(`[data-step="${current()}"]`);
   // The step lies beyond those listed, so fetch the list that has it.
   if (!links.length) location.reload();
   for (const link of links) {
     link.setAttribute("aria-current", "step");
-    link.scrollIntoView({ block: "nearest", inline: "nearest" });
+    link.scrollIntoView({ block: place, inline: place });
   }
+  if (document.activeElement !== jump.elements.step) jump.elements.step.value = current();
+  for (const button of jump.querySelectorAll("button")) button.disabled = !FAILING[button.name]();
 }
 
 document.addEventListener("keydown", (event) => {
   if (!(event.key in KEYS) || event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.target.closest("input, textarea")) return;
   event.preventDefault();
-  document.querySelector(`#step [rel="${KEYS[event.key]}"]`)?.click();
+  const way = KEYS[event.key];
+  document.querySelector(event.shiftKey ? `#jump [name^="${way}"]` : `#step [rel="${way}"]`)?.click();
 });
+jump.addEventListener("submit", (event) => {
+  event.preventDefault();
+  jump.elements.step.blur(); // so that the arrow keys go on from there
+  show(jump.elements.step.valueAsNumber);
+});
+jump.addEventListener("click", ({ target }) => target.matches("button") && show(FAILING[target.name]()));
 document.addEventListener("click", (event) => {
   const screen = event.target.closest("[data-mend] svg");
   if (screen) amend("mend", placeOn(screen, event));
 });
-document.addEventListener("htmx:afterSettle", markCurrent);
-markCurrent();
+document.addEventListener("htmx:afterSettle", () => markCurrent("nearest"));
+markCurrent("center");

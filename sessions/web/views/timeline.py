@@ -16,6 +16,7 @@ from sessions.log import blobs
 from sessions.log.steps import StepRecord
 from sessions.loop.moves import pointers_in
 from sessions.models import Session, Step
+from sessions.models.timeline import FAILING
 from sessions.review import amendments
 from sessions.web.access import TEST
 from sessions.web.views import reviewing
@@ -62,6 +63,8 @@ def step(request: HttpRequest, session_id: UUID, index: int) -> HttpResponse:
         return render(request, "timeline/step.html", context)
     pages = Paginator(session.steps.defer("data"), STEPS_PER_PAGE)
     context["page"] = pages.get_page((index - 1) // STEPS_PER_PAGE + 1)
+    failing = session.steps.filter(verdict__in=FAILING).order_by().values_list("index", flat=True)
+    context["failing"] = sorted(failing)  # ordering in SQL would read every step
     return render(request, "timeline/page.html", context)
 
 
