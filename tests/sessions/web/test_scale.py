@@ -1,0 +1,58 @@
+"""What keeps pages quick, however much is stored. tests.benchmarks.pages times them."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from sessions.models import Session, Step
+from tests.support.history import long_session, stock
+from tests.support.people import browser_of, person
+
+pytestmark = pytest.mark.django_db
+
+LISTS = (
+    "/",
+    "/?q=tap+note",
+    "/?app=com.example&verdict=changed",
+    "/inbox/?tray=changes",
+    "/inbox/?tray=crashes",
+    "/inbox/?tray=divergences",
+    "/inbox/?tray=threads",
+    "/crashes/",
+)
+
+
+@pytest.fixture
+def queries_for():
+    browser = browser_of(person("tester"))
+
+    def queries_for(path):
+        with CaptureQueriesContext(connection) as queries:
+            assert browser.get(path).status_code == 200
+        return [query["sql"] for query in queries]
+
+    return queries_for
+
+
+def paths_of(recording):
+    last = recording.replays.get(verdict="changed").steps.last().get_absolute_url()
+    return [*LISTS, recording.get_absolute_url(), last, f"{last}?tab=device"]
+
+
+def test_more_sessions_steps_and_replays_take_no_more_queries(queries_for):
+    stock(recordings=1, steps=3)
+    few = [len(queries_for(path)) for path in paths_of(Session.objects.originals().first())]
+    stock(recordings=3, steps=9)
+    recording = Session.objects.originals().first()
+    long_session(9, recording, api=36)
+    assert [len(queries_for(path)) for path in paths_of(recording)] == few
+
+
+def test_no_page_reads_through_all_steps_or_events(queries_for):
+    stock(recordings=1, steps=3)
+    scanned = f"SCAN {Step._meta.db_table}", "SCAN test_sessions_storedevent"
+    for path in paths_of(Session.objects.originals().get()):
+        for sql in queries_for(path):
+            with connection.cursor() as cursor:
+                plan = [row[-1] for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}")]
+            assert not [line for line in plan if line.startswith(scanned)], (path, sql)
