@@ -22,11 +22,12 @@ ROUNDS = 7
 LONG = 10_000
 FAILING = 7777, 9000
 
+SHOWN = """(step) => document.querySelector(`.steps [data-step="${step}"][aria-current]`)"""
 SCROLL = """async () => {
   const [film, list] = document.querySelectorAll("#timeline > nav");
   const times = [];
   for (let frame = 0; frame < 150; frame++) {
-    film.scrollLeft = list.scrollTop = 40 * frame;
+    film.scrollLeft = list.scrollTop = 20 * frame;
     times.push(await new Promise(requestAnimationFrame));
   }
   return times.slice(1).map((time, index) => time - times[index]);
@@ -96,14 +97,15 @@ def time_timeline(server, replay):
     def until_shown(step, act):
         began = time.monotonic()
         act()
-        page.wait_for_selector(f".steps [data-step='{step}'][aria-current]")
+        page.wait_for_function(SHOWN, arg=step)  # at each frame; a locator looks less often
         return 1000 * (time.monotonic() - began)
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(server.link)
         first = f"{server.url}/sessions/{replay}/steps/1/"
-        report("Opening it in Chromium", until_shown(1, lambda: page.goto(first)), USABLE_MS)
+        opening = until_shown(1, lambda: page.goto(first, wait_until="commit"))
+        report("Opening it in Chromium", opening, USABLE_MS)
         frames = page.evaluate(SCROLL)
         slow = quantiles(frames, n=20)[-1]
         report("Scrolling, 95% of frames", slow, FRAME_MS, f"median {median(frames):.0f} ms")

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 WRITE = """
 from tests.support.history import long_session
-print(f'"{long_session(230, long_session(230), changed=(5, 220)).id}"')
+print(f'"{long_session(110, long_session(110), changed=(5, 105)).id}"')
 """
 
 
@@ -21,10 +21,10 @@ def test_any_step_and_each_failing_one_is_a_moment_away(home, page):
         page.get_by_label("Next failing step").click()
         shows(5)
         page.keyboard.press("Shift+ArrowRight")
-        shows(220)
+        shows(105)
         expect(page.get_by_label("Next failing step")).to_be_disabled()
-        page.get_by_role("spinbutton", name="Step").fill("150")
+        page.get_by_role("spinbutton", name="Step").fill("80")
         page.keyboard.press("Enter")
-        shows(150)
+        shows(80)
         page.keyboard.press("Shift+ArrowLeft")
         shows(5)

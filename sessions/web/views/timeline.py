@@ -21,7 +21,7 @@ from sessions.review import amendments
 from sessions.web.access import TEST
 from sessions.web.views import reviewing
 
-STEPS_PER_PAGE = 200
+STEPS_PER_PAGE = 100
 LOG_LINES_SHOWN = 2000
 CHART_STEPS = 60
 TABS = ("screens", "diff", "inputs", "logs", "device", "crash")
