@@ -66,5 +66,5 @@ def _mentions(word: str) -> Q:
         | Q(id__in=Tag.objects.filter(name__icontains=word).values("session"))
         | Q(id__in=comments.values("session"))
         | Q(id__in=comments.values("session__source"))
-        | Exists(steps)
+        | Q(Exists(steps))
     )
