@@ -62,7 +62,7 @@ def leads(occurrences: Sequence[Occurrence]) -> list[tuple[Occurrence, list[Step
     """Each with the last few steps up to it."""
     spans = [range(max(1, o.step - LEAD_STEPS + 1), o.step + 1) for o in occurrences]
     wanted = (Q(session=o.session_id, index__in=s) for o, s in zip(occurrences, spans, strict=True))
-    found = Step.objects.filter(reduce(operator.or_, wanted, Q(index=0))).defer("data")
+    found = Step.objects.filter(reduce(operator.or_, wanted, Q(session__in=[]))).defer("data")
     steps = {(step.session_id, step.index): step for step in found}
     return [
         (o, [steps[o.session_id, index] for index in span if (o.session_id, index) in steps])

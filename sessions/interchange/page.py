@@ -114,7 +114,7 @@ def _checked_pictures(session: Session, replays: list[Session]) -> list[Observat
             pictures |= {shot.screenshot: shot for shot in (cell.screen, cell.expected) if shot}
             dumps |= {crash.restored or crash.dump for crash in cell.step.record.crashes}
     for digest in (*pictures, *dumps):
-        blobs.open_blob(digest).close()
+        blobs.require(digest)
     return list(pictures.values())
 
 

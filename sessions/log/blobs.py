@@ -78,7 +78,14 @@ def open_blob(digest: Digest) -> IO[bytes]:
         try:
             return default_storage.open(_name(digest))
         except FileNotFoundError as error:
-            raise MissingBlobError(f"The stored file {digest[:12]} is missing.") from error
+            raise _missing(digest) from error
+
+
+def require(digest: Digest) -> None:
+    """Raises as opening it would, but fetches nothing."""
+    with _plain_faults():
+        if not default_storage.exists(_name(digest)):
+            raise _missing(digest)
 
 
 def get(digest: Digest) -> bytes:
@@ -114,6 +121,10 @@ def _plain_faults() -> Iterator[None]:
         yield
     except OSError as error:
         raise BlobStoreError(f"The blob store failed: {error.strerror or error}.") from error
+
+
+def _missing(digest: Digest) -> MissingBlobError:
+    return MissingBlobError(f"The stored file {digest[:12]} is missing.")
 
 
 def _name(digest: Digest) -> str:

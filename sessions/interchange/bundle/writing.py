@@ -69,7 +69,7 @@ def _files(recording: Session) -> Iterator[tuple[str, Iterable[bytes]]]:
     lengths |= (shared_lengths := _lengths(sorted(shared)))
     digests |= _named_in(shared_lengths)[1]
     for digest in digests:  # a download cannot report a failure once it has begun
-        blobs.open_blob(digest).close()
+        blobs.require(digest)
 
     manifest = layout.Manifest(layout.FORMAT, layout.VERSION, recording.id, replays, lengths)
     yield layout.MANIFEST, [msgspec.json.format(msgspec.json.encode(manifest))]

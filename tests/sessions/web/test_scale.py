@@ -19,6 +19,7 @@ LISTS = (
     "/inbox/?tray=divergences",
     "/inbox/?tray=threads",
     "/crashes/",
+    "/crashes/1-0/",
 )
 
 
