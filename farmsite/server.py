@@ -37,13 +37,13 @@ def serve(host: str, port: int, on_ready: Callable[[str], None]) -> None:
     from daphne.endpoints import build_endpoint_description_strings
 
     from farmsite.asgi import application
-    from farmsite.pacing import PacedServer
+    from farmsite.metering import MeteredServer
 
     port = free_port(host, port)
     address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
     housekeeping.start()
     try:
-        PacedServer(
+        MeteredServer(
             application,
             endpoints=build_endpoint_description_strings(host=host, port=port),
             ready_callable=lambda: on_ready(address),

@@ -1,14 +1,16 @@
 """Starts, stops and waits for sessions, wherever they run."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from itertools import islice
 from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from sessions.farm import dispatcher, errands, hosts, queue, runs
+from devices.errors import TapdeckError
+from sessions.farm import disk, dispatcher, errands, hosts, queue, runs
 from sessions.farm.queue import Order as Order
 from sessions.farm.queue import end_abandoned as end_abandoned
 from sessions.farm.runs import Run
@@ -21,10 +23,11 @@ BATCH = 100
 PAUSE_SECONDS = 0.15  # between batches; SQLite's other writers look for a gap ten times a second
 
 
-def submit(orders: Sequence[Order], actor: str) -> list[Session]:
+def submit(orders: Iterable[Order], actor: str) -> list[Session]:
     """Queues all of them for their devices. If it cannot, it cancels those that it has."""
     if not settings.TAPDECK_FARM:
         dispatcher.start(is_worker=False)
+    orders = list(islice(orders, queue.MAX_JOBS + 1))
     queue.check_room(len(orders))
     sessions: list[Session] = []
     try:
@@ -33,8 +36,12 @@ def submit(orders: Sequence[Order], actor: str) -> list[Session]:
             queue.add(batch := orders[first : first + BATCH], actor)
             made = Session.objects.in_bulk([order.stream for order in batch])
             sessions += [made[order.stream] for order in batch]
-    except BaseException:
+    except BaseException as error:
+        if is_full := disk.is_to_blame(error):
+            disk.spend_reserve()
         request_stop(*(session.id for session in sessions))
+        if is_full:
+            raise TapdeckError(disk.FULL) from error
         raise
     for host in hosts.with_devices():
         errands.wake.tell(host)

@@ -205,11 +205,17 @@ class Attached:
 
     def _listing(self, route: Route, routes: list[Route], problem: str) -> Listing:
         problem = problem or self._sighting(route).problem
+        revivable = bool(problem) and self._can_revive(route)
+        listing = partial(
+            Listing, route.name, "attached", shared=route.declared, revivable=revivable
+        )
         if (facts := self._facts(route)) is None:
-            return Listing(route.name, "attached", problem=problem, shared=route.declared)
+            return listing(problem=problem, identity=route.place if revivable else "")
         first = next(f for r in routes if (f := self._facts(r)) and self._is_same(route, r))
-        known = facts.model, facts.profile, problem, first.identity
-        return Listing(route.name, "attached", *known, shared=route.declared)
+        return listing(facts.model, facts.profile, problem, first.identity)
+
+    def _can_revive(self, route: Route) -> bool:
+        return bool(route.target.reset and (route.target.address or self._server))
 
     def _is_same(self, route: Route, other: Route) -> bool:
         seen = self._sighting(route).fingerprints, self._sighting(other).fingerprints

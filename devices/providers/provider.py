@@ -26,6 +26,7 @@ class Listing(Struct, frozen=True):
     running: bool = True
     is_vm: bool = False  # only so many may run at once, and an idle one is stopped
     shared: bool = False  # it is there for testing: any app may be wiped, any screen be shown
+    revivable: bool = False  # cleaning it may mend its problem
 
 
 class Provider(Protocol):

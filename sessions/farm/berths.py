@@ -16,6 +16,7 @@ from devices.providers.provider import Listing, Provider
 from sessions import farm
 from sessions.farm import heartbeat
 from sessions.farm.survey import survey
+from sessions.log.codec import storable
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +55,20 @@ class Berth:
             logger.warning("Could not clean %s: %s", self.listing.name, error)
         finally:
             self.release(done)
+
+    def revive_and_release(self) -> str:
+        """Why the device is still of no use. Empty if it is back."""
+        done, failure = None, ""
+        try:
+            done = self._cleaned()
+            failure = found.problem if (found := survey.named(self.listing.name)) else ""
+        except TapdeckError as error:
+            failure = str(error)
+        finally:
+            with suppress(DatabaseError):
+                self.grant.note_outcome(failure := storable(failure))
+            self.release(None if failure else done)
+        return failure
 
     def stop_and_release(self) -> None:
         try:

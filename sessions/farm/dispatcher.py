@@ -20,6 +20,7 @@ from sessions.farm.chores import surviving
 from sessions.farm.heartbeat import Heartbeat
 from sessions.farm.matching import Choice, Vacancies
 from sessions.farm.runs import Run
+from sessions.farm.serving import Service
 from sessions.farm.survey import survey
 from sessions.farm.upkeep import Upkeep
 from sessions.log import store
@@ -125,7 +126,7 @@ class Dispatcher:
         ]
         vacancies = Vacancies(devices, held, barred, farm.catalogue().declarations().max_vms)
         unmet: set[str] = set()
-        for job in (ours | queue.of_neighbours()).filter(stop_requested=False).defer("secrets"):
+        for job in (ours | queue.of_neighbours()).filter(stop_requested=False):
             if job.device not in unmet and not self._is_stopping:
                 with surviving("Starting a job"):
                     if not self._place(job, vacancies):
@@ -139,11 +140,13 @@ class Dispatcher:
                     vacancies.fill(choice)  # it is that process's turn, so leave the device to it
                 return True
             try:
-                if self._begin(job.stream, choice):
+                if self._begin(job, choice):
                     vacancies.fill(choice)
                 return True
             except leases.DeviceBusyError:  # another process was quicker
                 vacancies.fill(choice)
+        if not job.pinned or job.submitter == hosts.THIS:
+            self._revive_for(job, vacancies)
         return False
 
     def _choose(self, vacancies: Vacancies, asked: str, avoid: str) -> Choice | None:
@@ -152,11 +155,9 @@ class Dispatcher:
         except TapdeckError:  # such as a folder of captures that only another host has
             return None
 
-    def _begin(self, stream: UUID, choice: Choice) -> bool:
+    def _begin(self, job: Job, choice: Choice) -> bool:
         """The job and its device become ours together, or neither does."""
-        if (job := queue.queued().filter(stream=stream).first()) is None:
-            return False
-        started = queue.started_of(stream)
+        stream, started = job.stream, queue.started_of(job.stream)
         run = runs.running[stream] = Run(Writer(stream, job.actor, store.length(stream)), started)
         try:
             with transaction.atomic():
@@ -174,7 +175,7 @@ class Dispatcher:
         other = Berth(choice.displaces, displaced) if choice.displaces and displaced else None
         berth = Berth(choice.device, grant)
         try:
-            self.spawn(partial(self._serve, run, job, berth, other))
+            self.spawn(partial(self._serve, Service(run, job.secrets, berth, other)))
         except RuntimeError:  # there are no more threads to be had
             run.end(queue.INTERRUPTED, retry=True)
             for taken in filter(None, (berth, other)):
@@ -182,38 +183,23 @@ class Dispatcher:
             raise
         return True
 
-    def _serve(self, run: Run, job: Job, berth: Berth, displaced: Berth | None) -> None:
-        has_room = False
-
-        def work() -> None:
-            nonlocal has_room
-            # Imported late, since it brings in all that a session needs, and they import us.
-            from sessions.farm.work import perform
-
-            if displaced:
-                displaced.stop_and_release()
-            has_room = True
-            self._upkeep.note_use(berth.listing)
-            perform(run, berth, job.secrets)
-
-        ended, retry = SessionEnded("failed", "Tapdeck has a bug. Its log has the details."), False
+    def _serve(self, service: Service) -> None:
         try:
-            ended = run.ending_of(work)
-            connection.close_if_unusable_or_obsolete()
-            # Someone's own phone is tried again only if it is still there.
-            retry = run.is_evicted and ended.outcome == "interrupted"
-            retry |= bool(run.fault) and (berth.listing.shared or not berth.health())
-            if (
-                has_room
-                and berth.listing.shared
-                and (run.device_failure or ended.outcome == "finished")
-            ):
-                with suppress(DatabaseError):
-                    berth.grant.note_outcome(run.device_failure)
+            service.serve(on_use=lambda: self._upkeep.note_use(service.berth.listing))
         finally:
-            run.end(ended, retry=retry, avoid=berth.listing.identity)
             self.news.set()
-            if self._is_stopping or not (has_room and berth.listing.shared):
-                berth.release()
-            else:
-                berth.clean_and_release()
+            service.vacate(in_haste=self._is_stopping)
+
+    def _revive_for(self, job: Job, vacancies: Vacancies) -> None:
+        """The job keeps waiting, since a device that was dead may come back as another."""
+        with suppress(TapdeckError):
+            if device := vacancies.revivable(demand := parse_demand(job.device)):
+                vacancies.fill(Choice(device))
+                berth = Berth.take(device, "Tapdeck, for resetting")
+                self.spawn(partial(_revive, berth, job.stream if demand.name else None))
+
+
+def _revive(berth: Berth, dependant: UUID | None) -> None:
+    with surviving("Resetting a device"):
+        if (failure := berth.revive_and_release()) and dependant:
+            queue.end(queue.queued(), dependant, SessionEnded("failed", failure))

@@ -55,4 +55,7 @@ class Heartbeat:
             if wanted_stopped.get(run.stream, True):
                 run.stopping.set()
         for stream in wanted_stopped.keys() - runs.running.keys():
-            queue.end(ours, stream, queue.INTERRUPTED, retry=True)
+            ended = runs.unstored.get(stream, queue.INTERRUPTED)
+            is_cut_short = ended.outcome in ("interrupted", "failed") and not ended.bad_input
+            queue.end(ours, stream, ended, retry=is_cut_short)
+            runs.unstored.pop(stream, None)

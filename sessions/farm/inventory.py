@@ -91,6 +91,9 @@ def require(asked: str) -> Offer:
     for offer in matching:
         if not offer.problem:
             return offer
+    for offer in matching:
+        if offer.device.revivable and not offer.set_aside:
+            return offer
     raise DeviceError(" ".join(f"{offer.device.name}: {offer.problem}" for offer in matching[:3]))
 
 

@@ -43,6 +43,11 @@ class Vacancies:
                 return Choice(device, idle_vm)
         return None
 
+    def revivable(self, demand: Demand) -> Listing | None:
+        """A device that would do, but is dead until its reset command has run."""
+        dead = (d for d in self._devices if d.revivable and demand.accepts(d))
+        return next((d for d in dead if d.identity not in {*self._held, *self._barred}), None)
+
     def fill(self, choice: Choice) -> None:
         self._held.update(d.identity for d in (choice.device, choice.displaces) if d)
         self._room -= choice.device.is_vm and not (choice.device.running or choice.displaces)

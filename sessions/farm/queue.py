@@ -27,6 +27,10 @@ STRANDED = timedelta(minutes=2)
 INTERRUPTED = SessionEnded("interrupted", "Tapdeck stopped while this session was running.")
 
 
+class QueueFullError(BadInputError):
+    """The same request may be taken later."""
+
+
 @dataclass(frozen=True)
 class Order:
     started: SessionStarted
@@ -51,8 +55,11 @@ def of_neighbours() -> QuerySet[Job]:
 
 
 def check_room(count: int) -> None:
-    if Job.objects.count() + count > MAX_JOBS:
-        raise BadInputError(f"At most {MAX_JOBS:,} sessions can wait or run at once.")
+    limit = f"At most {MAX_JOBS:,} sessions can wait or run at once"
+    if count > MAX_JOBS:
+        raise BadInputError(f"{limit}, and this asks for more.")
+    if count + (taken := Job.objects.count()) > MAX_JOBS:
+        raise QueueFullError(f"{limit}, and there are {taken:,} now. Try again later.")
 
 
 @transaction.atomic

@@ -9,7 +9,7 @@ from django.db import DatabaseError
 
 from devices.errors import BadInputError, DeviceError, TapdeckError, UnsupportedInputError
 from devices.leases import LeaseLostError
-from sessions.farm import hosts, queue
+from sessions.farm import disk, hosts, queue
 from sessions.log.codec import storable
 from sessions.log.events import SessionEnded, SessionStarted
 from sessions.log.store import Writer
@@ -18,6 +18,7 @@ from sessions.models import Job
 logger = logging.getLogger(__name__)
 
 running: dict[UUID, "Run"] = {}
+unstored: dict[UUID, SessionEnded] = {}  # endings that the database has yet to take
 some_ended = threading.Condition()
 
 
@@ -57,15 +58,8 @@ class Run:
             work()
         except StoppedError:
             return queue.INTERRUPTED if self.is_evicted else SessionEnded("cancelled")
-        except TapdeckError as error:
-            self.note_fault(error)
-            return SessionEnded("failed", str(error), isinstance(error, BadInputError))
-        except (OSError, DatabaseError) as error:
-            self.note_fault(error)
-            return SessionEnded("failed", f"Tapdeck could not store the session: {error}.")
         except Exception as error:
-            logger.exception("Session %s failed", self.stream)
-            return SessionEnded("failed", f"Tapdeck has a bug: {error!r}. Its log has the details.")
+            return self._failure(error)
         return SessionEnded("finished")
 
     def end(self, ended: SessionEnded, *, retry: bool = False, avoid: str = "") -> None:
@@ -73,9 +67,26 @@ class Run:
         try:
             ours = Job.objects.filter(host=hosts.THIS)
             queue.end(ours, self.stream, ended, retry=retry, avoid=avoid)
-        except DatabaseError:  # the heartbeat will find its job, and end that
-            logger.exception("Could not end session %s", self.stream)
+        except DatabaseError as error:  # the heartbeat will find its job, and end that
+            unstored[self.stream] = ended
+            if disk.is_to_blame(error):
+                disk.spend_reserve()
+            logger.warning("Could not end session %s yet: %s", self.stream, error)
         finally:
             with some_ended:
                 del running[self.stream]
                 some_ended.notify_all()
+
+    def _failure(self, error: Exception) -> SessionEnded:
+        if disk.is_to_blame(error):
+            disk.spend_reserve()
+            self.note_fault(TapdeckError(disk.FULL))
+            return SessionEnded("failed", disk.FULL)
+        if isinstance(error, TapdeckError):
+            self.note_fault(error)
+            return SessionEnded("failed", str(error), isinstance(error, BadInputError))
+        if isinstance(error, OSError | DatabaseError):
+            self.note_fault(error)
+            return SessionEnded("failed", f"Tapdeck could not store the session: {error}.")
+        logger.error("Session %s failed", self.stream, exc_info=error)
+        return SessionEnded("failed", f"Tapdeck has a bug: {error!r}. Its log has the details.")

@@ -7,7 +7,6 @@ from uuid import UUID, uuid4, uuid5
 from devices.errors import BadInputError
 from sessions import jobs
 from sessions.farm import inventory
-from sessions.farm.queue import MAX_JOBS
 from sessions.models import Session, Step
 from sessions.replay.results import (
     ReplayProgress,
@@ -34,10 +33,8 @@ def first_wipes(plans: Sequence[Plan]) -> list[str]:
 
 def start(plans: Sequence[Plan], repeat: int, actor: str) -> list[Session]:
     """Ids follow from the suite's, so that a request which is sent twice conflicts with itself."""
-    if len(plans) * repeat > MAX_JOBS:
-        raise BadInputError(f"A suite may have at most {MAX_JOBS:,} replays.")
     repeated = enumerate(plan for plan in plans for _ in range(repeat))
-    orders = [plan.order(uuid5(plan.started.suite or uuid4(), str(n))) for n, plan in repeated]
+    orders = (plan.order(uuid5(plan.started.suite or uuid4(), str(n))) for n, plan in repeated)
     return jobs.submit(orders, actor)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from ninja.errors import HttpError
 
 from devices.errors import BadInputError
-from sessions.farm.queue import MAX_JOBS
 from sessions.models import Job
 
 MAX_MADE_ON_DEMAND = 16  # each such device is a process
@@ -21,14 +20,8 @@ def check_devices(names: Sequence[str]) -> None:
         )
     made = Job.objects.filter(device__istartswith="sim:").order_by()
     in_use = set(made.values_list("device", flat=True).distinct())
-    _within(MAX_MADE_ON_DEMAND, "devices made on demand", len(on_demand), len(in_use - on_demand))
-
-
-def check_replays(count: int) -> None:
-    _within(MAX_JOBS, "unfinished replays", count, Job.objects.count())
-
-
-def _within(limit: int, what: str, asked: int, taken: int) -> None:
+    limit, what = MAX_MADE_ON_DEMAND, "devices made on demand"
+    asked, taken = len(on_demand), len(in_use - on_demand)
     if asked > limit:
         raise BadInputError(f"A server takes {limit} {what} at most, and this asks for {asked}.")
     if asked and asked + taken > limit:

@@ -7,6 +7,7 @@ from ninja import NinjaAPI, Schema
 from ninja.errors import AuthenticationError, ValidationError
 
 from devices.errors import BadInputError, TapdeckError
+from sessions.farm.queue import QueueFullError
 
 FAULTS_NAMED = 5
 
@@ -23,6 +24,10 @@ def handle_for(api: NinjaAPI) -> None:
     @api.exception_handler(TapdeckError)
     def ours(request: HttpRequest, error: Exception) -> HttpResponse:
         return problem(400 if isinstance(error, BadInputError) else 503, str(error))
+
+    @api.exception_handler(QueueFullError)
+    def busy(request: HttpRequest, error: Exception) -> HttpResponse:
+        return problem(429, str(error))
 
     @api.exception_handler(AuthenticationError)
     def unknown_caller(request: HttpRequest, error: Exception) -> HttpResponse:

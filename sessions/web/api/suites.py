@@ -57,7 +57,6 @@ def start_suite(request: HttpRequest, order: Order) -> Status[SuiteProgress | Co
     if not order.wipe and (wipes := suites.first_wipes(plans)):
         detail = " ".join([*wipes, "Set `wipe` to agree."])
         return Status(409, ConsentNeeded(detail=detail, wipes=wipes))
-    limits.check_replays(len(plans) * order.repeat)
     try:
         suites.start(plans, order.repeat, request.user.get_username())
     except ConflictError:  # the same order, sent twice at once

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, Self, TypeVar
 from uuid import UUID
 
+import msgspec
 from asgiref.sync import sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
@@ -33,6 +34,13 @@ def from_database(query: Callable[[], T]) -> T:
         return query()
     connection.close()  # it may be from before a restart
     return query()
+
+
+def decoded(decoder: msgspec.json.Decoder[T], text: str | None) -> T:
+    try:
+        return decoder.decode(text or "")
+    except RecursionError:
+        raise msgspec.DecodeError("It is nested too deeply") from None
 
 
 class SessionSocket(AsyncWebsocketConsumer):  # type: ignore[misc]

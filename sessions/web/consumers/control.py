@@ -10,12 +10,13 @@ import msgspec
 from devices.control.interfaces import Snapshot
 from devices.errors import BadInputError
 from sessions import jobs
+from sessions.farm import runs
 from sessions.log.store import appended
 from sessions.models import Job, Session
 from sessions.recording.messages import Finished, LetGo, Message, Pointed
 from sessions.recording.recorder import controlled_recorder, recorder_of
 from sessions.web import updates
-from sessions.web.consumers.base import from_database
+from sessions.web.consumers.base import decoded, from_database
 from sessions.web.consumers.roaming import RoamingSocket
 
 
@@ -33,11 +34,12 @@ class ControlConsumer(RoamingSocket):
     poll_seconds = 0.5  # other processes append without a word to this one
     position = notices_told = 0
     snapshot: Snapshot | None = None
+    is_ending_told = False
     fingers_down: frozenset[int] = frozenset()
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         try:
-            if isinstance(message := _decoder.decode(text_data or ""), Follow):
+            if isinstance(message := decoded(_decoder, text_data), Follow):
                 self._follow(message.after)
             elif not self.visitor.may_test:
                 raise BadInputError("Viewers can watch a device, but not control it.")
@@ -52,6 +54,7 @@ class ControlConsumer(RoamingSocket):
 
     async def send_news(self) -> None:
         await self._send_recorder_state()
+        await self._send_unstored_ending()
         if update := await from_database(lambda: updates.progress(self.stream, self.position)):
             self.position = update["position"]
             await self._tell(update)
@@ -104,6 +107,12 @@ class ControlConsumer(RoamingSocket):
         while is_typist and self.notices_told < len(recorder.notices):
             await self._tell({"type": "notice", "text": recorder.notices[self.notices_told]})
             self.notices_told += 1
+
+    async def _send_unstored_ending(self) -> None:
+        """While the database takes nothing, the session's state cannot say that it is over."""
+        if (ended := runs.unstored.get(self.stream)) and ended.reason and not self.is_ending_told:
+            self.is_ending_told = True
+            await self._tell({"type": "notice", "text": ended.reason})
 
     async def _tell(self, update: updates.Update) -> None:
         await self.send(json.dumps(update))

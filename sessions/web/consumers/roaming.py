@@ -10,7 +10,7 @@ from django.db import Error as AnyDatabaseError
 from sessions.farm import hosts
 from sessions.models import Job
 from sessions.web.consumers import tunnel
-from sessions.web.consumers.base import SessionSocket, from_database
+from sessions.web.consumers.base import SessionSocket, decoded, from_database
 
 QUEUED_POLL_SECONDS = 0.5
 RUNNING_POLL_SECONDS = 2.0  # the worker itself tells the page when the session ends
@@ -18,6 +18,9 @@ RUNNING_POLL_SECONDS = 2.0  # the worker itself tells the page when the session 
 
 class _Any(msgspec.Struct):
     type: str
+
+
+_decoder = msgspec.json.Decoder(_Any)
 
 
 class RoamingSocket(SessionSocket):
@@ -37,7 +40,7 @@ class RoamingSocket(SessionSocket):
     async def websocket_receive(self, message: tunnel.Message) -> None:
         text = message.get("text") or ""
         with suppress(msgspec.DecodeError):
-            if self._router and msgspec.json.decode(text, type=_Any).type == self.greeting_type:
+            if self._router and decoded(_decoder, text).type == self.greeting_type:
                 self._greeting = text
         await self._pass_on(text)
 

@@ -8,6 +8,7 @@ import msgspec
 
 from sessions.loop.feed import Feed, Still, feed_of
 from sessions.loop.viewer import Viewer
+from sessions.web.consumers.base import decoded
 from sessions.web.consumers.roaming import RoamingSocket
 
 
@@ -67,7 +68,7 @@ class ScreenConsumer(RoamingSocket):
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         with suppress(msgspec.DecodeError):
-            match message := _decoder.decode(text_data or ""):
+            match message := decoded(_decoder, text_data):
                 case Watch():
                     self.decodes = message.decodes
                     self.start()

@@ -122,7 +122,7 @@ def on_demand(count, first=0):
         ({"devices": ["sim:app=recordings"]}, 400, "folder on the server"),
         ({"devices": ["SIM:api=30, App = recordings"]}, 400, "folder on the server"),
         ({"devices": on_demand(17)}, 400, "16 devices"),
-        ({"devices": on_demand(2), "repeat": 5001}, 400, "10000 unfinished replays"),
+        ({"devices": on_demand(2), "repeat": 5001}, 400, "10,000 sessions"),
         ({"build": "0" * 32}, 400, "has been uploaded"),
         ({"repeats": 2}, 422, "repeats: Extra inputs"),
     ],
