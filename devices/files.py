@@ -1,5 +1,6 @@
 """Reads the files that users bring."""
 
+import os
 from pathlib import Path
 
 import webencodings
@@ -12,10 +13,11 @@ MEGABYTE = 1024 * 1024
 def read_bytes(path: Path, *, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            is_large = os.fstat(file.fileno()).st_size > limit
+            data = b"" if is_large else file.read(limit + 1)  # a pipe has no size to ask for
     except OSError as error:
         raise BadInputError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(data) > limit:
+    if is_large or len(data) > limit:
         raise BadInputError(f"{path} is larger than the limit of {limit // MEGABYTE} MB.")
     return data
 

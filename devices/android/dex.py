@@ -5,6 +5,7 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import IO
 
@@ -14,9 +15,11 @@ from devices.files import MEGABYTE
 
 MAX_BYTES = 1024 * MEGABYTE  # of an APK's dex files, unpacked
 MAX_METHODS = 2**16  # in one dex file, as instructions have 16 bits to name them
+WORK_PER_BYTE = 16
 
 _CONTAINER_VERSION = b"041"  # from it, one file may hold several, end to end
 _FILE_SIZE_AT, _TABLES_AT = 32, 56
+_CLASS_BYTES = 32
 
 
 def methods_in_apk(apk: IO[bytes]) -> set[Method]:
@@ -26,7 +29,7 @@ def methods_in_apk(apk: IO[bytes]) -> set[Method]:
             if sum(entry.file_size for entry in files) > MAX_BYTES:
                 raise BadInputError(f"Its code is past the limit of {MAX_BYTES // MEGABYTE} MB.")
             return {method for entry in files for method in methods_in_dex(archive.read(entry))}
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError) as error:
         raise BadInputError("Its code cannot be unpacked.") from error
 
 
@@ -35,10 +38,10 @@ def methods_in_dex(data: bytes) -> set[Method]:
     if not data.startswith(b"dex\n"):
         raise BadInputError("Its code is not in the dex format.")
     methods: set[Method] = set()
-    header = 0
+    header, budget = 0, _Budget(WORK_PER_BYTE * len(data))
     try:
         while header < len(data):
-            methods.update(_Dex(data, header).methods())
+            methods.update(_Dex(data, header, budget).methods())
             size = struct.unpack_from("<I", data, header + _FILE_SIZE_AT)[0]
             header += size if size and data[4:7] >= _CONTAINER_VERSION else len(data)
     except (struct.error, IndexError, ValueError) as error:
@@ -46,24 +49,40 @@ def methods_in_dex(data: bytes) -> set[Method]:
     return methods
 
 
+@dataclass
+class _Budget:
+    """Tables that overlap could make a small file take any amount of time and memory."""
+
+    left: int
+
+    def spend(self, amount: int) -> None:
+        self.left -= amount
+        if self.left < 0:
+            raise ValueError("its tables overlap")
+
+
 class _Dex:
-    def __init__(self, data: bytes, header: int) -> None:
+    def __init__(self, data: bytes, header: int, budget: _Budget) -> None:
         self._data = data
+        self._spend = budget.spend
         tables = struct.unpack_from("<12I", data, header + _TABLES_AT)  # each a count and a place
         self._strings, self._types, self._protos, _, self._methods, self._classes = tables[1::2]
         self._class_count = tables[-2]
         self._string = cache(self._read_string)
+        self._class_name = cache(self._read_class_name)
         self._signature = cache(self._read_signature)
 
     def methods(self) -> Iterator[Method]:
         room = MAX_METHODS
+        self._spend(_CLASS_BYTES * self._class_count)
         for number in range(self._class_count):
-            if not (members := self._word(self._classes + 32 * number + 24)):
+            if not (members := self._word(self._classes + _CLASS_BYTES * number + 24)):
                 continue
             numbers = self._numbers(members)
             static, instance, direct, virtual = (next(numbers) for _ in range(4))
             if (room := room - direct - virtual) < 0 or static + instance > MAX_METHODS:
                 raise ValueError("too many members")
+            self._spend(WORK_PER_BYTE * 2 * (static + instance + direct + virtual))
             for _ in range(2 * (static + instance)):  # each field's index and flags
                 next(numbers)
             for count in (direct, virtual):
@@ -76,20 +95,26 @@ class _Dex:
 
     def _method(self, index: int) -> Method:
         owner, proto, name = struct.unpack_from("<HHI", self._data, self._methods + 8 * index)
-        class_name = self._type(owner)[1:-1].replace("/", ".")
-        return Method(class_name, self._string(name), self._signature(proto))
+        return Method(self._class_name(owner), self._string(name), self._signature(proto))
+
+    def _read_class_name(self, index: int) -> str:
+        self._spend(len(descriptor := self._type(index)))
+        return descriptor[1:-1].replace("/", ".")
 
     def _read_signature(self, index: int) -> str:
         _, result, listed = struct.unpack_from("<3I", self._data, self._protos + 12 * index)
         count = self._word(listed) if listed else 0
         parameters = struct.unpack_from(f"<{count}H", self._data, listed + 4)
-        return f"({''.join(map(self._type, parameters))}){self._type(result)}"
+        names = [*map(self._type, parameters)]
+        self._spend(count + sum(map(len, names)) + len(returned := self._type(result)))
+        return f"({''.join(names)}){returned}"
 
     def _type(self, index: int) -> str:
         return self._string(self._word(self._types + 4 * index))
 
     def _read_string(self, index: int) -> str:
         place = self._word(self._strings + 4 * index)
+        self._spend(self._data.index(0, place + 1) - place)
         while self._data[place] & 0x80:  # its length, which the closing NUL also gives
             place += 1
         return self._data[place + 1 : self._data.index(0, place + 1)].decode(errors="replace")

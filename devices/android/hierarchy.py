@@ -13,6 +13,7 @@ from devices.errors import BadInputError
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_NODES = 10_000
+MAX_DEPTH = 256  # libxml2's own limit
 
 _BOUNDS = re.compile(r"\[(-?\d{1,9}),(-?\d{1,9})\]\[(-?\d{1,9}),(-?\d{1,9})\]")
 # Devices write control characters and halves of emoji, raw or as references. XML allows neither.
@@ -104,12 +105,16 @@ def _root(xml: str) -> etree._Element:
     start, end = xml.find("<hierarchy"), xml.rfind(">") + 1
     if start < 0:
         raise BadInputError("It is not a UI hierarchy: it has no <hierarchy> element.")
-    if xml.count("<") > 2 * MAX_NODES:
+    if xml.count("<", start + 1) - xml.count("</", start) > MAX_NODES:
         raise BadInputError(f"The hierarchy is past the limit of {MAX_NODES:,} widgets.")
     legal = _ILLEGAL.sub("\N{REPLACEMENT CHARACTER}", xml[start:end])
     try:
         return etree.fromstring(legal, etree.XMLParser(resolve_entities=False))
     except etree.XMLSyntaxError as error:
+        if "Excessive depth" in error.msg:
+            raise BadInputError(
+                f"The hierarchy is past the limit of {MAX_DEPTH} levels."
+            ) from error
         raise BadInputError(f"The hierarchy is not well-formed XML: {error.msg}.") from error
 
 

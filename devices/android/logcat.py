@@ -29,8 +29,11 @@ _FORMATS = [
 ]
 _LONG_HEADER = re.compile(rf"\[ {_STAMP} +{_PID}: *\w+ {_LEVEL}/(?P<tag>.{{0,128}}?) \]")
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_LINE_END = re.compile(r"\n|\r(?![\r\n])")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class LogLine:
     message: str
     raw: str
@@ -48,13 +51,21 @@ def parse_line(raw: str) -> LogLine | None:
 def parse_log(text: str) -> Iterator[LogLine]:
     """One for every line. A line with no prefix continues the record above it."""
     previous = LogLine("", "")
-    # `logcat -v color` leaves escapes, and a log pasted from a web page has no-break spaces.
-    plain = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\N{NO-BREAK SPACE}", " ")
-    for raw in (line.rstrip() for line in re.split(r"\n|\r(?![\r\n])", plain)):
+    for written in _split(text):
+        # `logcat -v color` leaves escapes, and a log pasted from a web page has no-break spaces.
+        raw = _COLOUR.sub("", written).replace("\N{NO-BREAK SPACE}", " ").rstrip()
         header = _LONG_HEADER.fullmatch(raw)
         line = _line(header, raw) if header else parse_line(raw)
         previous = line or replace(previous, message=raw, raw=raw)
         yield previous
+
+
+def _split(text: str) -> Iterator[str]:
+    start = 0
+    for end in _LINE_END.finditer(text):
+        yield text[start : end.start()]
+        start = end.end()
+    yield text[start:]
 
 
 def _line(match: re.Match[str], raw: str) -> LogLine:

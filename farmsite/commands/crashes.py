@@ -10,6 +10,7 @@ from sessions.crashes.retrace import Retracer
 from sessions.crashes.signature import basis, signature
 
 MAX_BYTES = 256 * MEGABYTE
+MAX_LINES = 3_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,4 +75,6 @@ def _crashes_in(path: Path) -> list[Crash]:
     # Logs hold the odd NUL, but “no crashes” would be a false comfort about a file full of them.
     if text.count("\0") * 50 > len(text) or text.startswith(("PK\x03\x04", "\x1f\ufffd")):
         raise BadInputError(f"{path} is not text in UTF-8, or in UTF-16 with a byte order mark.")
+    if max(text.count("\n"), text.count("\r") // 2) > MAX_LINES:  # old devices write \r\r\n
+        raise BadInputError(f"{path} is past the limit of {MAX_LINES:,} lines.")
     return crashes_in_text(text)

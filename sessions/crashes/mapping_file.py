@@ -6,7 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import IO, Any
 
+from devices.errors import BadInputError
+
 CHUNK = 4 * 1024 * 1024
+MAX_CLASSES = 1_000_000
 
 _CLASS = re.compile(rb"\n([^\s#]\S{0,2000}) -> (\S{1,2000}):")
 _METHOD = re.compile(
@@ -58,12 +61,14 @@ class Index:
                 old, new = (name.decode(errors="replace") for name in match.groups())
                 index.by_old_name[old] = index.by_new_name[new] = offset + match.start()
             offset += len(chunk)
+            if max(len(index.by_old_name), len(index.by_new_name)) > MAX_CLASSES:
+                raise BadInputError(f"The mapping is past the limit of {MAX_CLASSES:,} classes.")
         return index
 
 
 def read_class(file: IO[bytes], offset: int) -> MappedClass:
     file.seek(offset)
-    lines = (line.decode(errors="replace") for line in file)
+    lines = (line.decode(errors="replace") for line in iter(lambda: file.readline(CHUNK), b""))
     mapped = MappedClass(next(lines).partition(" -> ")[0])
     notes = mapped.notes
     for line in lines:

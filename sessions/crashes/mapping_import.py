@@ -44,7 +44,7 @@ def _transcode(path: Path, copy: IO[bytes]) -> None:
     with path.open("rb") as file:
         pieces, _ = webencodings.iter_decode(iter(partial(file.read, MEGABYTE), b""), "utf-8")
         for piece in pieces:
-            copy.write(str(piece).replace("\r", "").encode())
+            copy.write(str(piece).replace("\r\n", "\n").replace("\r", "\n").encode())
             if copy.tell() > MAX_BYTES:  # a pipe has no size to ask for
                 raise too_large
     copy.flush()

@@ -12,9 +12,9 @@ from devices.android.logcat import parse_log
 from sessions.crashes.mapping_file import Index, MappedClass, Method, noted, read_class
 
 _FRAME = re.compile(r"([^\s(]+)\.([^\s.(]+)\((?:.*:(\d{1,10})|.*)\)")
-_AT = re.compile(r"(?://)?\s*at\s(\S+\(.*\))")
+_AT = re.compile(r"(?://)?\s*at\s([^\s(]+\(.*\))")
 _THROWN = re.compile(r"(?://\s*)?(?:Caused by: |Suppressed: )?([\w$.]+)(:.*)?")
-_QUALIFIED_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)+")
+_QUALIFIED_NAME = re.compile(r"(?<![\w$])[\w$]+(?:\.[\w$]+)+")
 
 
 class Retracer:

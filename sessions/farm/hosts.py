@@ -25,6 +25,11 @@ def workers() -> QuerySet[Host]:
     return alive().filter(is_worker=True).order_by("name")
 
 
+def neighbours() -> QuerySet[Host]:
+    """The other processes on this machine, which share its phones and VMs."""
+    return alive().filter(name__startswith=MACHINE).exclude(id=THIS)
+
+
 def with_devices() -> list[str]:
     return [host.id for host in workers()] if settings.TAPDECK_FARM else [THIS]
 

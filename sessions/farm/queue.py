@@ -49,9 +49,7 @@ def for_this_host(*, is_worker: bool) -> QuerySet[Job]:
 
 
 def of_neighbours() -> QuerySet[Job]:
-    """Pinned to other processes on this machine, which share its phones and VMs."""
-    neighbours = hosts.alive().filter(name__startswith=hosts.MACHINE).exclude(id=hosts.THIS)
-    return queued().filter(pinned=True, submitter__in=neighbours.values("id"))
+    return queued().filter(pinned=True, submitter__in=hosts.neighbours().values("id"))
 
 
 def check_room(count: int) -> None:

@@ -54,6 +54,9 @@ class Upkeep:
                 heartbeat.grants.discard(grant)
                 grant.release()
         _stop_unless_held(self._used.values())
+        with suppress(TapdeckError, DatabaseError):
+            if not hosts.neighbours().exists():  # so any VM that runs was left by a killed process
+                _stop_unless_held(vm for vm in survey.vms() if vm.running)
 
     def _keep_up(self) -> None:
         while not self._over.wait(ROUND_SECONDS):

@@ -13,6 +13,7 @@ __all__ = ["Crash", "CrashLines", "crashes_in_log", "crashes_in_text"]
 READERS = (java, native, anr)
 REPORT_SECONDS = 30.0  # by when the last line of a report has followed its first
 MAX_KEPT = 5000
+MAX_MESSAGE = 8192  # characters of a line that are searched; twice what logcat allows
 
 
 class CrashLines:
@@ -27,7 +28,7 @@ class CrashLines:
         kept = False
         for line in lines:
             voice, at = (line.pid, line.tag), line.at or 0.0
-            if any(reader.begins([line.message.strip()], 0) for reader in READERS):
+            if _may_begin(line.message.strip()):
                 self._began[voice] = at
             if voice in self._began and at - self._began[voice] < REPORT_SECONDS:
                 self._lines.append(line)
@@ -48,14 +49,27 @@ def crashes_in_log(lines: Iterable[LogLine]) -> list[Crash]:
     """Every occurrence, in the order of their first lines."""
     # Processes interleave their lines, so each one's are read apart.
     voices: defaultdict[tuple[int | None, str], list[tuple[int, LogLine]]] = defaultdict(list)
+    reporting = set()
     for number, line in enumerate(lines, 1):
-        voices[line.pid, line.tag].append((number, line))
+        if (name := (line.pid, line.tag)) not in reporting and _may_begin(_message(line)):
+            reporting.add(name)
+        # Most of a log is from voices that report nothing, and need not stay in memory.
+        if name in reporting or len(voices[name]) < anr.PREAMBLE_LINES:
+            voices[name].append((number, line))
     found = [crash for voice in voices.values() for crash in _crashes(voice)]
     return _joined(sorted(found, key=lambda crash: crash.line))
 
 
+def _message(line: LogLine) -> str:
+    return line.message[:MAX_MESSAGE].strip().removeprefix("//").strip()
+
+
+def _may_begin(message: str) -> bool:
+    return any(reader.begins([message], 0) for reader in READERS)
+
+
 def _crashes(voice: list[tuple[int, LogLine]]) -> Iterator[Crash]:
-    messages = [line.message.strip().removeprefix("//").strip() for _, line in voice]
+    messages = [_message(line) for _, line in voice]
     starts = [
         (index, reader)
         for index in range(len(messages))

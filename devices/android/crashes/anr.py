@@ -9,7 +9,7 @@ INPUT_TIMEOUT_SECONDS = 5.0
 
 _REPORT = re.compile(r"ANR in (\S+)(?: \((\S+)\))?")
 _TRACES = re.compile(r"----- pid (\d+) at ")
-_PREAMBLE_LINES = 100
+PREAMBLE_LINES = 100
 
 
 def begins(messages: list[str], index: int) -> bool:
@@ -18,7 +18,7 @@ def begins(messages: list[str], index: int) -> bool:
     # A traces file dumps the hung process first, and then bystanders. One block takes them all.
     return index == 0 and any(
         _TRACES.match(message) or message.startswith("----- Waiting Channels")
-        for message in takewhile(lambda m: not _REPORT.match(m), messages[:_PREAMBLE_LINES])
+        for message in takewhile(lambda m: not _REPORT.match(m), messages[:PREAMBLE_LINES])
     )
 
 

@@ -14,8 +14,8 @@ _HEADER = re.compile(
 )
 _PROCESS = re.compile(r"Process: \S+, PID: \d")
 _THROWN = re.compile(r"([\w$]+(?:\.[\w$]+)*)(?:: ?(.*))?")
-_COMPONENT = re.compile(r"ComponentInfo\{([^}]+)\}")
-_FRAME = re.compile(r"at\s(\S+\(.*\))")
+_COMPONENT = re.compile(r"ComponentInfo\{([^{}]+)\}")
+_FRAME = re.compile(r"at\s([^\s(]+\(.*\))")
 _ELISION = re.compile(r"\.\.\. \d+ more")
 
 

@@ -138,6 +138,10 @@ def _stem(name: str) -> str:
 
 
 def _unknown(folder: Folder, name: str) -> RefusedError:
+    if folder.named(r"(.*/)?streams/[\da-f-]{36}\.jsonl"):  # Safari unpacks what it downloads
+        return RefusedError(
+            f"“{name}” is a bundle that has been unpacked. Zip the folder, and import the zip file."
+        )
     if folder.named(RULES):
         return RefusedError(
             f"“{name}” holds rules for an explorer, and no actions. "
