@@ -1,6 +1,6 @@
 """Signals Tapdeck while it records, replays and explores, and lists what it leaves running.
 
-Run: python -m tests.benchmarks.stopping
+Run: python -m tests.benchmarks.stopping [ACTIVITY] [SIGNAL]
 
 The helpers run inside a simulated phone that outlives Tapdeck, as a real one would.
 """
@@ -8,6 +8,7 @@ The helpers run inside a simulated phone that outlives Tapdeck, as a real one wo
 import signal
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager, suppress
@@ -57,7 +58,7 @@ def commanding(home, *words):
 
 
 def replaying(home):
-    return commanding(home, "replay", "notes", "--repeat", "50")
+    return commanding(home, "replay", "tour", "--repeat", "50")
 
 
 def exploring(home):
@@ -72,8 +73,8 @@ def left_by(home, activity, number, others):
         process.wait(90)
     if number == signal.SIGKILL:  # a VM cannot know that its user has died
         time.sleep(LEASE_SECONDS)
-        with home.serving():
-            pass
+        with home.serving() as server:
+            Visit(server)
     with suppress(AssertionError):
         eventually(lambda: not living(children), 10)
     return [" ".join(child.cmdline()) for child in living(children)] + others()
@@ -94,8 +95,13 @@ def main(folder):
             helpers = [name for name in HELPERS if link.run("pkill", "-f", name).status == 0]
             return helpers + tools.vbox("list", "runningvms").splitlines()
 
+        home.run(
+            "explore", "--on", "phone", "--steps", "3", "--seed", "1", "--name", "tour", expect=0
+        )
         for activity in (recording, replaying, exploring):
             for number in SIGNALS:
+                if not {*sys.argv[1:]} <= {activity.__name__, number.name}:
+                    continue
                 left = left_by(home, activity, number, others)
                 print(activity.__name__, number.name, left or "nothing left", flush=True)
 

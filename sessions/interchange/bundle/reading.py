@@ -4,6 +4,7 @@ import hashlib
 import io
 import stat
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
@@ -41,6 +42,8 @@ class Bundle:
         """Unsaved, in order, and all that the manifest promises."""
         path, length, position = layout.stream_path(stream), self.manifest.streams[stream], 0
         for position, text in enumerate(self._lines(path), 1):
+            if position > length and text.isspace():  # as an editor may leave
+                break
             place = f"line {position} of {path}"
             try:
                 line = msgspec.json.decode(text, type=layout.Line)
@@ -86,13 +89,13 @@ class Bundle:
             while line := file.readline(layout.MAX_LINE_BYTES + 1):
                 if len(line) > layout.MAX_LINE_BYTES:
                     raise _too_large(f"an event in {path}", layout.MAX_LINE_BYTES)
-                yield line
+                yield line.removeprefix(BOM_UTF8)
 
     def _read_manifest(self) -> layout.Manifest:
         if self._entry(layout.MANIFEST).file_size > MAX_MANIFEST_BYTES:
             raise _too_large("its manifest", MAX_MANIFEST_BYTES)
         with self._open(layout.MANIFEST) as file:
-            text = file.read(MAX_MANIFEST_BYTES)
+            text = file.read(MAX_MANIFEST_BYTES).removeprefix(BOM_UTF8)
         try:
             header = msgspec.json.decode(text, type=layout.Header)
             if header.format != layout.FORMAT:
@@ -165,6 +168,8 @@ def _by_path(entries: list[ZipInfo]) -> dict[str, ZipInfo]:
         )
         raise RefusedError(f"it has no {layout.MANIFEST}, so it is not a bundle.{hint}")
     root = min(manifests, key=len).removesuffix(layout.MANIFEST)
+    if any(not name.startswith((root, "__MACOSX/")) for name in manifests):
+        raise RefusedError("it holds several bundles. Zip each folder by itself.")
     return {name.removeprefix(root): e for name, e in found.items() if name.startswith(root)}
 
 

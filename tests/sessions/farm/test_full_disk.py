@@ -10,13 +10,13 @@ from django.db import OperationalError
 
 from devices.errors import TapdeckError
 from sessions import jobs
+from sessions.demo.hand import Hand
 from sessions.farm import disk, runs
 from sessions.log import blobs, store
 from sessions.log.verifying import verify
 from sessions.recording.messages import Pressed
 from sessions.recording.recorder import recorder_of
 from sessions.recording.starting import start_recording
-from sessions.demo.hand import Hand
 from tests.support.notes import PACKAGE, PHONE
 from tests.support.phones import eventually
 
