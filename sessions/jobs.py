@@ -6,7 +6,7 @@ from itertools import islice
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from devices.errors import TapdeckError
@@ -90,6 +90,7 @@ def wait(stream: UUID, timeout: float | None = None) -> bool:
 
 def cancel_submitted() -> None:
     """Everything that this process asked for, including what other hosts are running."""
+    connection.close()  # after a query that Ctrl+C cut short, SQLite would refuse it any write
     _cancel(Job.objects.filter(submitter=hosts.THIS))
 
 

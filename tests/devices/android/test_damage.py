@@ -1,4 +1,4 @@
-"""Damaged input gives a result or a message, for the parsers that have no such test of their own."""
+"""Damaged input gives a result or a message."""
 
 import io
 import struct
