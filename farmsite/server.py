@@ -3,6 +3,7 @@
 import argparse
 import socket
 from collections.abc import Callable
+from functools import partial
 
 from devices.errors import BadInputError, TapdeckError
 from sessions import housekeeping, jobs
@@ -34,11 +35,14 @@ def free_port(host: str, port: int) -> int:
 def serve(host: str, port: int, on_ready: Callable[[str], None]) -> None:
     """Serves until interrupted. `on_ready` gets the site's address."""
     # Importing Daphne installs Twisted's event loop, which other commands can do without.
+    from daphne import http_protocol
     from daphne.endpoints import build_endpoint_description_strings
 
     from farmsite.asgi import application
     from farmsite.metering import MeteredServer
 
+    # Or Twisted parses each upload too, in memory, only for Daphne to ignore the result.
+    http_protocol.WebRequest = partial(http_protocol.WebRequest, parsePOSTFormSubmission=False)
     port = free_port(host, port)
     address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
     housekeeping.start()

@@ -30,6 +30,11 @@ def server(home):
 
 def test_a_recording_outlives_bad_messages_and_keeps_what_was_saved_when_killed(home, server):
     visit = Visit(server)
+    empty_form = {
+        "data": "--x--\r\n",
+        "headers": {"Content-Type": "multipart/form-data; boundary=x"},
+    }
+    assert "token" in visit.http.post(f"{visit.url}/api/v1/builds", **empty_form).json()["detail"]
     with visit.socket(session := visit.record()) as socket:
         socket.await_steps(1)
         for message in NONSENSE:
