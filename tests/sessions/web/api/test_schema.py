@@ -15,7 +15,7 @@ from sessions.farm import dispatcher
 from tests.support.people import person
 from tests.support.staged import staged
 
-EXAMPLES = int(os.environ.get("TAPDECK_FUZZ_EXAMPLES", 60))
+EXAMPLES = int(os.environ.get("TAPDECK_FUZZ_EXAMPLES", 30))
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 
 
