@@ -27,6 +27,10 @@ STRANDED = timedelta(minutes=2)
 INTERRUPTED = SessionEnded("interrupted", "Tapdeck stopped while this session was running.")
 
 
+class QueueFullError(BadInputError):
+    """The same request may be taken later."""
+
+
 @dataclass(frozen=True)
 class Order:
     started: SessionStarted
@@ -45,14 +49,15 @@ def for_this_host(*, is_worker: bool) -> QuerySet[Job]:
 
 
 def of_neighbours() -> QuerySet[Job]:
-    """Pinned to other processes on this machine, which share its phones and VMs."""
-    neighbours = hosts.alive().filter(name__startswith=hosts.MACHINE).exclude(id=hosts.THIS)
-    return queued().filter(pinned=True, submitter__in=neighbours.values("id"))
+    return queued().filter(pinned=True, submitter__in=hosts.neighbours().values("id"))
 
 
 def check_room(count: int) -> None:
-    if Job.objects.count() + count > MAX_JOBS:
-        raise BadInputError(f"At most {MAX_JOBS:,} sessions can wait or run at once.")
+    limit = f"At most {MAX_JOBS:,} sessions can wait or run at once"
+    if count > MAX_JOBS:
+        raise BadInputError(f"{limit}, and this asks for more.")
+    if count + (taken := Job.objects.count()) > MAX_JOBS:
+        raise QueueFullError(f"{limit}, and there are {taken:,} now. Try again later.")
 
 
 @transaction.atomic
