@@ -70,12 +70,16 @@ def _list(options: argparse.Namespace) -> Exit:
             ],
         )
         for name, members in inventory.matrices().items():
-            print(printable(f"The matrix {name}: {'  '.join(members)}"))
+            print(printable(f"The matrix {name}: {' and '.join(members)}"))
     else:
         progress("No devices. Attach one with USB debugging on, or run `tapdeck demo`.")
     return Exit.FINE
 
 
 def _state(offer: inventory.Offer) -> str:
-    state = offer.problem or offer.holder or ("free" if offer.device.running else "off")
+    state = (
+        offer.problem
+        or offer.holder
+        or ("free" if offer.device.running else "off, starts when needed")
+    )
     return f"{state} on {offer.host_name}" if offer.host_name else state

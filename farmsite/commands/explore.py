@@ -25,7 +25,13 @@ DEFAULT_STEPS = 1000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--on", action="append", required=True, metavar="DEVICE", help="may be repeated")
+    add(
+        "--on",
+        action="append",
+        required=True,
+        metavar="DEVICE",
+        help="a device, profile or matrix, as for replay; may be repeated",
+    )
     add("--app", default="", metavar="PACKAGE", help="needless if the device has only one")
     add(
         "--apk",

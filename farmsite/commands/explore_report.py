@@ -1,5 +1,6 @@
 """Tells a terminal how explorations are going, and what they found."""
 
+import shlex
 import time
 from collections.abc import Sequence
 
@@ -48,7 +49,11 @@ def _lines(outcome: Outcome) -> list[str]:
     lines += [f"  Step {crash.step}: {crash.group}" for crash in outcome.distinct_crashes]
     lines += [f"  Follower {one.device}: {one.verdict}" for one in outcome.followers]
     if outcome.crashes:
-        lines.append(f"To shorten one: tapdeck minimize {session.name} --step N --on DEVICE")
+        step = str(outcome.crashes[0].step)
+        command = ["tapdeck", "minimize", session.name, "--step", step, "--on", session.device]
+        lines.append(f"To shorten the first: {shlex.join(command)}")
+    elif len(outcome.coverage.reached) == 1 and outcome.coverage.unreached and not session.origin:
+        lines.append("If the app needs signing in, record that, and give it as --prelude.")
     return lines
 
 

@@ -47,12 +47,13 @@ def follow(replays: Sequence[Session], *, each_step: bool) -> list[Session]:
     """Reports progress until every replay has ended. Returns the last attempt of each."""
     latest = {replay.first_attempt: replay for replay in replays}
     unfinished, reported = set(latest), Counter[UUID]()
+    width = max((len(replay.device) for replay in replays), default=0)
     with Board(len(replays)) as board:
         while unfinished:
             for replay in _patiently(Session.objects.filter(first_attempt__in=unfinished)):
                 latest[replay.first_attempt], now = replay, suites.progress_of(replay)
                 if each_step and not board.has_bars and now.steps_done > reported[replay.id]:
-                    _report_steps(replay, reported[replay.id], now.steps_done)
+                    _report_steps(replay, reported[replay.id], now.steps_done, width)
                 reported[replay.id] = now.steps_done
                 board.show(now)
                 if now.ended:
@@ -76,7 +77,7 @@ def _patiently(attempts: SessionQuerySet) -> list[Session]:
     return attempts.last_attempts()
 
 
-def _report_steps(replay: Session, after: int, up_to: int) -> None:
+def _report_steps(replay: Session, after: int, up_to: int, width: int) -> None:
     for step in replay.steps.filter(index__gt=after, index__lte=up_to).defer("data"):
         count = f"{step.index}/{replay.source_steps}"
-        progress(f"{replay.device}  {count:>7}  {step.verdict:8}  {step.title}")
+        progress(f"{replay.device:{width}}  {count:>7}  {step.verdict:8}  {step.title}")

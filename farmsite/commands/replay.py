@@ -7,7 +7,7 @@ from typing import get_args
 from devices.errors import BadInputError
 from farmsite import startup
 from farmsite.commands import consent, reporting
-from farmsite.commands.output import Exit, add_json_option
+from farmsite.commands.output import Exit, add_json_option, progress
 from sessions.log.events import Mode
 from sessions.replay.results import SuiteResults
 
@@ -39,7 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--mapping", type=Path, metavar="FILE", help="the R8 or ProGuard mapping of that build"
     )
-    parser.add_argument("--mode", choices=get_args(Mode), default="adaptive")
+    parser.add_argument(
+        "--mode",
+        choices=get_args(Mode),
+        default="adaptive",
+        help="adaptive finds each widget again (the default); exact sends the recorded inputs",
+    )
     parser.add_argument(
         "--repeat",
         type=int,
@@ -67,7 +72,11 @@ def run(options: argparse.Namespace) -> Exit:
     reporting.print_results(results, as_json=options.json)
     if options.junit:
         reporting.write_junit(results, options.junit)
-    return reporting.exit_status(results)
+    status = reporting.exit_status(results)
+    if status == Exit.FINDING:
+        where = f"on {options.server}" if options.server else "that `tapdeck serve` shows"
+        progress(f"Review the findings in the inbox {where}.")
+    return status
 
 
 def _check(options: argparse.Namespace) -> None:

@@ -66,9 +66,12 @@ class StartForm(forms.Form):
         self.asks_to_wipe = False
         field = self.fields[self.device_field]
         assert isinstance(field, forms.ChoiceField)
-        field.choices = [(d.name, d.name) for d in self.listings if not d.problem]
+        field.choices = [(name, name) for name in self.device_choices()]
         field.error_messages["required"] = "Choose a device."
         field.error_messages["invalid_choice"] = "%(value)s is no longer available."
+
+    def device_choices(self) -> list[str]:
+        return [device.name for device in self.listings if not device.problem]
 
     @contextmanager
     def starting(self) -> Iterator[list[Path]]:

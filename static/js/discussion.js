@@ -1,5 +1,6 @@
 import { placeOn } from "./amend.js";
 import "./review-socket.js";
+import "./screen-cursor.js";
 
 const composer = () => document.querySelector("#composer");
 const pinning = () => document.querySelector('[data-pin][aria-pressed="true"]');
@@ -42,6 +43,7 @@ document.addEventListener("click", (event) => {
   place.value = button ? "" : placeOn(svg, event);
   (button ?? pinning()).ariaPressed = String(Boolean(button) && !pinning());
   if (!button) text.focus();
+  else if (pinning() && !event.detail) document.querySelector(".shots figure:last-of-type svg")?.focus(); // by keyboard
   draw();
 }, true);
 

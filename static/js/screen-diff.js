@@ -2,12 +2,31 @@ import { amend, placeOn } from "./amend.js";
 
 const MAX_ZOOM = 16;
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const byKeyboard = (click) => click.detail === 0;
 let chosenMode = "side"; // kept from step to step
+
+/** A rectangle to ignore, of which one corner has been chosen. */
+class Region {
+  constructor(svg, start) {
+    this.start = start;
+    this.box = svg.appendChild(document.createElementNS(svg.namespaceURI, "path"));
+    this.box.classList.add("ignored");
+  }
+
+  stretchTo([x, y]) {
+    this.box.setAttribute("d", `M${this.start}H${x}V${y}H${this.start[0]}z`);
+  }
+
+  ignoreTo(end) {
+    amend("ignore", [Math.min, Math.max].flatMap((pick) => this.start.map((at, axis) => pick(at, end[axis]))));
+  }
+}
 
 /** The recorded and replayed screens, which zoom and pan together. */
 class ScreenDiff extends HTMLElement {
   #zoom = 1;
   #centre = [0.5, 0.5]; // as shares of a screen
+  #region = null; // being marked by keyboard
 
   connectedCallback() {
     this.screens = [...this.querySelectorAll("svg")].map((svg) => {
@@ -18,17 +37,25 @@ class ScreenDiff extends HTMLElement {
     this.#setMode(chosenMode);
     this.querySelector(".tools").addEventListener("change", ({ target }) => this.#setMode(target.value));
     this.querySelector("[type=range]").addEventListener("input", ({ target }) => this.style.setProperty("--divide", `${target.value}%`));
-    this.ignoring.addEventListener("click", () => {
+    this.ignoring.addEventListener("click", (event) => {
       this.#setMode("side");
       this.ignoring.ariaPressed = String(this.ignoring.ariaPressed !== "true");
+      if (this.#isIgnoring && byKeyboard(event)) this.screens[0].svg.focus();
     });
+    this.screens[0].svg.addEventListener("click", (event) => this.#markCorner(event));
+    this.addEventListener("focusout", () => this.#dropRegion());
     for (const button of this.querySelectorAll("[data-zoom]")) {
       button.addEventListener("click", () => this.#zoomBy(button.dataset.zoom, this.#firstRegion()));
     }
     for (const screen of this.screens) {
       screen.svg.addEventListener("wheel", (event) => this.#wheel(screen, event), { passive: false });
       screen.svg.addEventListener("pointerdown", (event) => this.#drag(screen, event));
+      screen.svg.addEventListener("cursormove", ({ detail }) => this.#follow(screen, detail));
     }
+  }
+
+  get #isIgnoring() {
+    return this.ignoring.ariaPressed === "true";
   }
 
   #setMode(mode) {
@@ -66,23 +93,33 @@ class ScreenDiff extends HTMLElement {
     }
   }
 
+  #follow({ size }, place) {
+    this.#region?.stretchTo(place);
+    this.#centre = place.map((at, axis) => at / size[axis]);
+    this.#show();
+  }
+
+  #markCorner(click) {
+    if (!this.#isIgnoring || !byKeyboard(click)) return;
+    const { svg } = this.screens[0];
+    if (this.#region) return this.#region.ignoreTo(placeOn(svg, click));
+    this.#region = new Region(svg, placeOn(svg, click));
+  }
+
+  #dropRegion() {
+    this.#region?.box.remove();
+    this.#region = null;
+  }
+
   #drag(screen, down) {
     const { svg, size } = screen;
-    const start = placeOn(svg, down);
     const over = new AbortController();
     const listen = (type, listener) => svg.addEventListener(type, listener, { signal: over.signal });
     svg.setPointerCapture(down.pointerId);
-    if (this.ignoring.ariaPressed === "true" && screen === this.screens[0]) {
-      const box = svg.appendChild(document.createElementNS(svg.namespaceURI, "path"));
-      box.classList.add("ignored");
-      listen("pointermove", (event) => {
-        const [x, y] = placeOn(svg, event);
-        box.setAttribute("d", `M${start}H${x}V${y}H${start[0]}z`);
-      });
-      listen("pointerup", (event) => {
-        const end = placeOn(svg, event);
-        amend("ignore", [Math.min, Math.max].flatMap((pick) => start.map((at, axis) => pick(at, end[axis]))));
-      });
+    if (this.#isIgnoring && screen === this.screens[0]) {
+      const region = new Region(svg, placeOn(svg, down));
+      listen("pointermove", (event) => region.stretchTo(placeOn(svg, event)));
+      listen("pointerup", (event) => region.ignoreTo(placeOn(svg, event)));
     } else {
       listen("pointermove", (event) => {
         const scale = svg.getScreenCTM().a;

@@ -1,6 +1,7 @@
 """People, their roles and invitations, for admins."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import messages
@@ -99,5 +100,6 @@ def _page(request: HttpRequest, **context: Any) -> HttpResponse:
         "roles": Role.choices,
         "invitations": Invitation.objects.open().select_related("inviter"),
         "form": InvitationForm(),
+        "only_here": urlsplit(_link(request, "team")).hostname in ("localhost", "127.0.0.1", "::1"),
     }
     return render(request, "accounts/team.html", defaults | context)

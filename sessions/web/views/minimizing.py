@@ -1,6 +1,7 @@
 """Starts the search for a crash's shortest reproduction, and shows how it goes."""
 
 import re
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -9,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
+from devices.demands import parse_demand
 from sessions import jobs
 from sessions.crashes.minimizing import starting
 from sessions.crashes.minimizing.instructions import instructions
@@ -29,12 +31,21 @@ class MinimizeForm(StartForm):
     repeat = forms.IntegerField(initial=1, min_value=1, max_value=starting.MAX_REPEAT)
     name = forms.CharField(required=False, max_length=MAX_NAME_LENGTH)
 
-    def start(self, source: Session, step: int | None, actor: str) -> Session | None:
+    def __init__(self, source: Session, *args: Any) -> None:
+        self.source = source
+        # The crash may need the size or theme that its device was reshaped to.
+        self.profile = "" if parse_demand(source.device).name else source.device
+        super().__init__(*args, initial={"devices": [self.profile or source.device_name]})
+
+    def device_choices(self) -> list[str]:
+        return [*super().device_choices(), *filter(None, [self.profile])]
+
+    def start(self, step: int | None, actor: str) -> Session | None:
         data = self.cleaned_data
         with self.starting():
-            self.require_consent(source.app.package, data["devices"])
+            self.require_consent(self.source.app.package, data["devices"])
             return starting.start_minimization(
-                source,
+                self.source,
                 data["devices"],
                 actor=actor,
                 budget=data["budget"],
@@ -52,9 +63,9 @@ def minimize(request: HttpRequest, session_id: UUID) -> HttpResponse:
     asked = request.GET.get("step", "")
     step = int(asked) if re.fullmatch(r"[0-9]{1,9}", asked) else None
     if request.method != "POST":
-        form = MinimizeForm(initial={"devices": [source.device_name]})
-    elif (form := MinimizeForm(request.POST)).is_valid() and (
-        search := form.start(source, step, request.user.get_username())
+        form = MinimizeForm(source)
+    elif (form := MinimizeForm(source, request.POST)).is_valid() and (
+        search := form.start(step, request.user.get_username())
     ):
         return redirect("minimization", search.id)
     occurrence = starting.crash_in(source, step)

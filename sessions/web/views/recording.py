@@ -6,6 +6,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from devices.errors import BadInputError, TapdeckError
 from sessions import jobs
+from sessions.demo import tours
 from sessions.farm import errands, inventory
 from sessions.models import Job, Session
 from sessions.recording import remote
@@ -45,7 +46,7 @@ def recorder(request: HttpRequest, session_id: UUID) -> HttpResponse:
     if not session.is_live:
         return redirect(session)
     context = {"session": session, "in_control": session.actor == request.user.get_username()}
-    return render(request, "sessions/recorder.html", context)
+    return render(request, "sessions/recorder.html", context | {"sample_app": tours.PACKAGE})
 
 
 @require_POST

@@ -1,0 +1,115 @@
+"""Every page passes axe in both themes with a quiet console, and review works by keyboard."""
+
+from urllib.parse import urlsplit
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.urls import resolve
+from playwright.sync_api import expect
+
+from tests.farmsite.test_access import BY_TOKEN, TABLE
+from tests.support.browser import Tester
+from tests.support.notes import PHONE
+from tests.support.showroom import MAPPING
+
+FURNISH = "import json; from tests.support.showroom import furnish; print(json.dumps(furnish()))"
+# Files, redirects and parts of other pages.
+NOT_PAGES = {"blob", "export", "thumbnail", "sign-in-link", "review", "followers", "installed-apps"}
+# A theme changes only colours.
+AUDITS = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
+RUN_AXE = "options => axe.run({resultTypes: ['violations'], ...options}).then(r => r.violations)"
+
+
+class Inspector:
+    def __init__(self, page):
+        self.page, self.faults, self.routes = page, [], set()
+        page.add_init_script(Axe().axe_script)
+        page.on("console", self._overhear)
+
+    def inspect(self, name):
+        for theme, options in AUDITS.items():
+            self.page.emulate_media(color_scheme=theme)
+            self.faults += [
+                (name, theme, violation["id"], [node["target"] for node in violation["nodes"]])
+                for violation in self.page.evaluate(RUN_AXE, options)
+                if violation["impact"] in ("serious", "critical")
+            ]
+
+    def inspect_route(self, name):
+        self.routes.add(resolve(urlsplit(self.page.url).path).view_name)
+        self.inspect(name)
+
+    def _overhear(self, message):
+        # The browser itself reports the status of the page that is missing on purpose.
+        if message.type == "error" and not message.location["url"].endswith("/missing/"):
+            self.faults.append((self.page.url, message.text))
+
+
+@pytest.fixture
+def server(home):
+    home.declare(phone=PHONE)
+    with home.serving() as server:
+        yield server
+
+
+def test_every_page_is_accessible_and_quiet(home, server, page):
+    inspector = Inspector(page)
+    Tester(page, server, "phone")
+    page.get_by_role("button", name="Conditions").click()
+    inspector.inspect_route("recorder")
+    page.goto(server.url + page.get_by_role("link", name="Open the wall").get_attribute("href"))
+    inspector.inspect_route("wall")
+    page.get_by_role("link", name="Recorder").click()
+    expect(page.locator("#recorder[data-settled]")).to_be_visible()
+    page.get_by_role("button", name="Finish").click()
+    expect(page.get_by_role("link", name="Replay", exact=True)).to_be_visible()
+
+    pages = home.python(FURNISH)
+    for name, path in pages.items():
+        assert page.goto(server.url + path).ok, name
+        inspector.inspect_route(name)
+    page.goto(f"{server.url}/missing/")
+    inspector.inspect("not found")
+
+    for journey in (upload_a_mapping, review_by_keyboard):
+        journey(page, lambda name: page.goto(server.url + pages[name]))
+    assert inspector.faults == []
+    readable = {name for name, (methods, _) in TABLE.items() if "GET" in methods}
+    assert inspector.routes == {n for n in readable if not n.startswith(BY_TOKEN)} - NOT_PAGES
+
+
+def upload_a_mapping(page, visit):
+    visit("crash-group")
+    page.get_by_text("Restore obfuscated names").press("Enter")
+    file = {"name": "mapping.txt", "mimeType": "text/plain", "buffer": MAPPING.encode()}
+    page.get_by_label("The mapping.txt of 1.0").set_input_files(file)
+    page.get_by_role("button", name="Upload").press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("Restored the names in 3 crashes.")
+    expect(page.locator("pre").first).to_contain_text("com.example.Cart.add(Cart.java:20)")
+
+
+def review_by_keyboard(page, visit):
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    visit("diff tab")
+    press("Tab")
+    expect(page.get_by_role("link", name="Skip to the content")).to_be_in_viewport()
+    page.get_by_role("button", name="Approve as baseline").press("Enter")
+    expect(page.get_by_role("button", name="Undo", exact=True)).to_be_focused()
+
+    page.get_by_role("button", name="Pin to a spot").press("Enter")
+    press("ArrowRight", "ArrowUp", "Enter")
+    page.keyboard.type("Here.")
+    press("Control+Enter")
+    expect(page.locator(".thread[data-place]")).to_have_attribute("data-place", "22,38")
+
+    page.get_by_role("button", name="Ignore a region").press("Enter")
+    press("Enter", "ArrowLeft", "ArrowDown", "Enter")
+    expect(page.get_by_text("ignores 1 region")).to_be_visible()
+
+    visit("diverged step")
+    page.get_by_role("link", name="XML").focus()
+    press("Tab", *["ArrowUp"] * 15, "Enter")
+    expect(page.get_by_text("Later replays will look for that widget too.")).to_be_visible()

@@ -1,0 +1,85 @@
+"""Something to show on every page, written straight into the log."""
+
+from uuid import uuid4
+
+import numpy as np
+from django.contrib.auth.tokens import default_token_generator
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
+
+from devices import leases
+from devices.android.crashes import crashes_in_text
+from devices.android.geometry import Geometry, Rect
+from devices.control.interfaces import Snapshot, Window
+from devices.models import Lease
+from farmsite.accounts.models import Invitation
+from sessions.crashes import mappings
+from sessions.log import events, screens, search_events
+from sessions.log.actions import Expect, Target
+from sessions.review import comments, labels
+from sessions.web.views.timeline import TABS
+from tests.support import screens as widgets
+from tests.support.people import person
+from tests.support.staged import changed, screen, staged
+
+OBFUSCATED = "FATAL EXCEPTION: main\nProcess: com.example, PID: 7\njava.lang.Error\n\tat a.a(S:1)"
+MAPPING = "com.example.Cart -> a:\n    1:1:void add():20:20 -> a\n"
+EXPECTATION = Expect(Target(Rect(0, 0, 9, 9), "android.widget.TextView", label="Third"))
+OF_A_SESSION = "session", "label", "delete", "replay", "exports", "graph", "coverage", "minimize"
+OF_THE_SITE = (
+    *("sessions", "new-recording", "new-exploration", "import", "crash-groups", "devices"),
+    *("account", "team"),
+)
+
+
+def furnish():
+    """Returns the addresses of the pages, by name."""
+    crash = mappings.detected(3, crashes_in_text(OBFUSCATED)[0], None)
+    recording = staged(crash, events.ActionPerformed(4, EXPECTATION, screen(), 3))
+    labels.label(recording, "tour", ["smoke"], "tester")
+    replay = staged(*changed(), crash, _divergence(), of=recording)
+    comments.post(replay.steps.get(index=2), "Is this meant to be white?", "tester")
+    exploration = staged(crash, kind="exploration", name="wander")
+    search = staged(*_search(recording), kind="minimization", origin=recording.id, source_steps=3)
+    Lease.objects.update(failures=leases.MAX_FAILURES, failure="It hung.", failed_at=timezone.now())
+    tester = person("tester")
+    reset = (
+        urlsafe_base64_encode(str(tester.id).encode()),
+        default_token_generator.make_token(tester),
+    )
+    change = reverse("step", args=[replay.id, 2])
+    return {
+        **{name: reverse(name) for name in OF_THE_SITE},
+        **{name: reverse(name, args=[recording.id]) for name in OF_A_SESSION},
+        **{f"{tab} tab": f"{change}?tab={tab}" for tab in TABS},
+        **{
+            f"{tray} tray": f"{reverse('inbox')}?tray={tray}"
+            for tray in ("changes", "crashes", "divergences", "threads")
+        },
+        "crashed step": reverse("step", args=[replay.id, 3]),
+        "diverged step": reverse("step", args=[replay.id, 4]),
+        "go-on": reverse("go-on", args=[recording.id, 2]),
+        "crash-group": reverse("crash-group", args=[crash.signature]),
+        "exploration": reverse("exploration", args=[exploration.id]),
+        "minimization": reverse("minimization", args=[search.id]),
+        "join": reverse("join", args=[Invitation(inviter=person("admin")).issue()]),
+        "reset-password": reverse("reset-password", args=reset),
+        "sign-in": reverse("sign-in"),
+    }
+
+
+def _divergence():
+    hierarchy = widgets.screen(widgets.rows("First", "Second"))
+    image = np.full((800, 400, 3), 200, np.uint8)
+    shown = screens.store(Snapshot(image, Window(Geometry(400, 800, 160)), hierarchy), ())
+    return events.StepAbandoned(4, EXPECTATION, events.Verdict.DIVERGED, "It is absent.", shown)
+
+
+def _search(recording):
+    return (
+        search_events.SearchPlanned(10, 1),
+        search_events.TrialConcluded(uuid4(), "phone", (1, 2, 3), "reproduced"),
+        search_events.TrialConcluded(uuid4(), "phone", (1, 3), "no crash"),
+        search_events.ReproductionFound(recording.id, "minimal"),
+    )
