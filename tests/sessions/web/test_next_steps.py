@@ -1,0 +1,43 @@
+"""Pages offer, or say, what a newcomer needs next."""
+
+import pytest
+from django.urls import reverse
+from lxml import html
+
+from sessions import jobs
+from sessions.demo.tours import PACKAGE
+from sessions.models import Session
+from tests.support.notes import PHONE
+from tests.support.staged import crash, staged
+
+PROFILE = "api=30,size=400x800,theme=dark"
+
+
+@pytest.fixture
+def phone(farm):
+    farm.catalogue().file.write_text(f'[simulated]\nphone = "{PHONE}"')
+
+
+def test_a_crash_on_a_profile_is_minimized_on_that_profile(phone, admin_client):
+    replay = staged(crash(), of=staged())
+    Session.objects.filter(id=replay.id).update(device=PROFILE)
+    url = reverse("minimize", args=[replay.id])
+    ticked = html.fromstring(admin_client.get(url).text).xpath("//input[@checked]/@value")
+    assert ticked == [PROFILE]
+    admin_client.post(url, {"devices": ticked, "budget": 1, "repeat": 1})
+    assert Session.objects.get(kind="minimization").device == PROFILE
+
+
+def test_an_explorer_stuck_at_signing_in_suggests_a_prelude(phone, admin_client):
+    asked = {"devices": "phone", "package": PACKAGE, "strategy": "random", "unit": "steps"}
+    url = admin_client.post("/explore/", asked | {"budget": 3, "seed": 1, "disturbances": 0}).url
+    assert jobs.wait(Session.objects.get().id, 120)
+    assert "choose the recording as the prelude" in admin_client.get(url).text
+
+
+@pytest.mark.parametrize(("address", "warned"), [("", True), ("http://lab.example.com", False)])
+def test_an_invitation_that_others_cannot_open_says_so(admin_client, settings, address, warned):
+    settings.TAPDECK_URL = address
+    page = admin_client.post(reverse("invite"), {"role": "tester"}, headers={"host": "localhost"})
+    assert "/join/" in page.text
+    assert ("only on this machine" in page.text) == warned
