@@ -70,6 +70,12 @@ def test_every_page_is_accessible_and_quiet(home, server, page):
         inspector.inspect_route(name)
     page.goto(f"{server.url}/missing/")
     inspector.inspect("not found")
+    page.goto(server.url + pages["exports"])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the HTML timeline").click()
+    download.value.save_as(exported := home.path / "exported.html")
+    page.goto(exported.as_uri())
+    inspector.inspect("exported page")
 
     for journey in (upload_a_mapping, review_by_keyboard):
         journey(page, lambda name: page.goto(server.url + pages[name]))
