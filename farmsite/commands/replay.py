@@ -73,9 +73,8 @@ def run(options: argparse.Namespace) -> Exit:
     if options.junit:
         reporting.write_junit(results, options.junit)
     status = reporting.exit_status(results)
-    if status == Exit.FINDING:
-        where = f"on {options.server}" if options.server else "that `tapdeck serve` shows"
-        progress(f"Review the findings in the inbox {where}.")
+    if status == Exit.FINDING and not options.server:  # a server's replays have had their links
+        progress("Review the findings in the inbox that `tapdeck serve` shows.")
     return status
 
 
