@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -14,8 +15,26 @@ from tests.support.phones import bench
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# For every process that tests start. The cores are busy already, so threads would only spin; and
+# a picture's memory is better reused than asked of the system for each frame.
+THRIFT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+}
+
+
+def pytest_configure():
+    os.environ.update(THRIFT | dict(os.environ))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # every library is loaded by now, and the collector need not look at them again
+
 
 def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="repeat the slowest tests' work more")
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
     parser.addoption("--device", metavar="SERIAL", help="run the device contract on real hardware")
 
@@ -34,6 +53,11 @@ def corpus():
     if not os.environ.get("TAPDECK_CORPUS"):
         pytest.skip("Set TAPDECK_CORPUS to the folder of real captures.")
     return Path(os.environ["TAPDECK_CORPUS"]).absolute()
+
+
+@pytest.fixture
+def thorough(request):
+    return request.config.getoption("--thorough")
 
 
 @pytest.fixture
@@ -93,6 +117,9 @@ def plain(monkeypatch):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    for item in items:  # so that only one worker makes the demo
+    """Tests that share something costly go to one worker, so that it is made only once."""
+    for item in items:
         if "demo" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("demo"))
+        elif "chromium" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("browser"))

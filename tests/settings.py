@@ -10,3 +10,5 @@ for _name in ("REDIS_URL", "TAPDECK_BLOBS"):  # a real farm's, perhaps
     os.environ.pop(_name, None)
 
 from farmsite.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow

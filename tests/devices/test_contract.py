@@ -16,6 +16,8 @@ from devices.control.settling import settle
 from devices.errors import DeviceError
 from devices.providers.attached import Attached
 
+pytestmark = pytest.mark.xdist_group("contract")
+
 SETTINGS = "com.android.settings"
 # One on each side of every change in what Android prints or takes.
 LEVELS = [19, 21, 23, 26, 28, 29, 30, 34, 36]

@@ -63,7 +63,6 @@ def test_only_our_own_proxies_are_believed(rf, settings, count, forwarded, clien
 
 def test_behind_a_proxy_wrong_passwords_lock_out_only_their_sender(db, settings):
     settings.TAPDECK_PROXIES = 1
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     person("tester", password="right")
 
     def sign_in(address, password):

@@ -166,8 +166,7 @@ class Site:
 
 
 @pytest.fixture
-def site(db, settings, tmp_path, monkeypatch):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+def site(db, tmp_path, monkeypatch):
     monkeypatch.setattr(ServerFile, "official", placeholder)  # so that nothing is fetched
     monkeypatch.setattr(farm, "catalogue", lambda: Catalogue(tmp_path))
     return Site()

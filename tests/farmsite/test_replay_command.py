@@ -62,12 +62,13 @@ def test_the_tour_reaches_its_end_on_the_smallest_and_largest_phones(demo):
     }
 
 
-def test_twenty_replays_decide_alike(demo):
-    # Five devices of one profile: the load that they put on each other is part of the test.
-    devices = [f"--on=sim:api=23,size=480x800,dpi=240,clock_skew={n}" for n in range(5)]
-    demo.run("replay", "notes-tour", *devices, "--repeat", 4, expect=1)
+def test_replays_on_one_profile_decide_alike(demo, thorough):
+    # Several devices at once: the load that they put on each other is part of the test.
+    count, repeat = (5, 4) if thorough else (3, 2)
+    devices = [f"--on=sim:api=23,size=480x800,dpi=240,clock_skew={n}" for n in range(count)]
+    demo.run("replay", "notes-tour", *devices, "--repeat", repeat, expect=1)
     first, *others = demo.python(DECISIONS)
-    assert others == [first] * 19
+    assert others == [first] * (count * repeat - 1)
 
 
 @pytest.mark.parametrize(

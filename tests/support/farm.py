@@ -16,7 +16,8 @@ import boto3
 import psycopg
 import pytest
 
-from tests.support.home import MANAGE, Home
+from tests.support.home import Home
+from tests.support.launcher import launch
 
 # With these set, boto has no reason to look for credentials anywhere else.
 AWS = {
@@ -59,10 +60,13 @@ class Part:
     def start(self, *, wait=True):
         with self.log.open("ab") as log:
             self._logged = log.tell()
-            self.process = subprocess.Popen(
-                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
-            )
+            self.process = self._spawn(log)
         return self.wait() if wait else self
+
+    def _spawn(self, log):
+        return subprocess.Popen(
+            self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
+        )
 
     def wait(self):
         eventually(lambda: self.process.poll() is not None or self.is_ready(), 120)
@@ -145,12 +149,20 @@ class S3(Part):
         return session.resource("s3", endpoint_url=self.url).Bucket(name)
 
 
-class Web(Part):
+class Tapdeck(Part):
+    def __init__(self, home, *arguments):
+        self.home = home
+        super().__init__(home.path / "output.log", arguments)
+
+    def _spawn(self, log):
+        return launch(self.command, self.home.env, log.name, log.name)
+
+
+class Web(Tapdeck):
     def __init__(self, home):
-        self.home, self.port = home, free_port()
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        command = [*MANAGE, "serve", "--port", self.port]
-        super().__init__(home.path / "output.log", command, env=home.env)
+        super().__init__(home, "serve", "--port", self.port)
 
     def is_ready(self):
         return "Sign in with this link" in self.output and super().is_ready()
@@ -160,10 +172,9 @@ class Web(Part):
         return next(word for word in self.output.split() if "/sign-in/" in word)
 
 
-class Worker(Part):
+class Worker(Tapdeck):
     def __init__(self, home):
-        self.home = home
-        super().__init__(home.path / "output.log", [*MANAGE, "worker"], env=home.env)
+        super().__init__(home, "worker")
 
     def is_ready(self):
         return "is taking jobs" in self.output

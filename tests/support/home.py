@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+import tempfile
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+from tests.support.launcher import MANAGE, launch
 
 
 @dataclass
@@ -28,10 +31,10 @@ class Home:
         self.env = os.environ | {"TAPDECK_HOME": str(path), "TAPDECK_ATTACHED": "0"}
 
     def run(self, *args, expect):
-        command = [*MANAGE, *map(str, args)]
-        result = subprocess.run(
-            command, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
+        with self._running(*args) as (process, *outputs):
+            status = process.wait()
+            texts = (output.read_text() for output in outputs)
+            result = subprocess.CompletedProcess([*MANAGE, *args], status, *texts)
         assert "Traceback" not in result.stderr, result.stderr
         assert result.returncode == expect, result.stdout + result.stderr
         return result
@@ -49,13 +52,27 @@ class Home:
 
     @contextmanager
     def serving(self, *command):
-        arguments = [*MANAGE, *(command or ["serve"]), "--port", "0"]
-        with subprocess.Popen(
-            arguments, env=self.env, stdout=subprocess.PIPE, text=True
-        ) as process:
+        with self._running(*(command or ["serve"]), "--port", 0) as (process, stdout, stderr):
             try:
-                yield Server(
-                    process, next(line.strip() for line in process.stdout if "http" in line)
-                )
+                while not (link := re.search(r"http\S+(?=\n)", stdout.read_text())):
+                    assert process.poll() is None
+                    time.sleep(0.05)
+                yield Server(process, link[0])
+            finally:
+                sys.stderr.write(stderr.read_text())
+
+    @contextmanager
+    def _running(self, *args):
+        with tempfile.TemporaryDirectory() as folder:
+            outputs = Path(folder, "stdout"), Path(folder, "stderr")
+            for output in outputs:
+                output.touch()
+            process = launch(args, self.env, *outputs)
+            try:
+                yield process, *outputs
             finally:
                 process.terminate()
+                try:
+                    process.wait(90)
+                finally:
+                    process.kill()

@@ -16,8 +16,8 @@ def depths(pages):
     return found
 
 
-def test_every_seed_gives_a_large_deep_app_with_a_way_to_each_page():
-    for seed in range(200):
+def test_every_seed_gives_a_large_deep_app_with_a_way_to_each_page(thorough):
+    for seed in range(200 if thorough else 40):
         pages = design(seed)
         assert len({page.activity for page in pages}) >= 60
         assert set(depths(pages)) == set(pages)
