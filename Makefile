@@ -3,13 +3,19 @@ WORKERS ?= 3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --frozen
 
-.PHONY: demo test lint install
+# Tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test benchmark lint install
 
 demo: install
 	$(RUN) tapdeck demo $(ARGS)
 
 test: install
 	$(RUN) pytest -n $(WORKERS) --dist loadgroup $(ARGS)
+
+benchmark: install
+	$(RUN) python -m tests.benchmarks $(ARGS)
 
 lint: install
 	$(RUN) ruff check
