@@ -60,7 +60,10 @@ def _run(arguments: list[str]) -> int:
         name: commands.add_parser(name, help=summary, description=summary)
         for name, summary in COMMANDS.items()
     }
-    name = parser.parse_args(arguments[:1]).command
+    commands.add_parser("django", help="Run one of Django's own commands, as manage.py does.")
+    if (name := parser.parse_args(arguments[:1]).command) == "django":
+        startup.run_django_command(["tapdeck django", *(arguments[1:] or ["help"])])
+        return Exit.FINE
     if name not in WITHOUT_DJANGO:
         startup.load_django()
     command = import_module(f"farmsite.commands.{name}{'_' * iskeyword(name)}")

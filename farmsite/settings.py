@@ -28,7 +28,7 @@ ALLOWED_HOSTS = [
     "localhost",
     "127.0.0.1",
     "[::1]",
-    *os.environ.get("TAPDECK_HOSTS", "").replace(",", " ").split(),
+    *os.environ.get("TAPDECK_ALLOWED_HOSTS", "").replace(",", " ").split(),
 ]
 if TAPDECK_URL:
     ALLOWED_HOSTS.append(split_domain_port(urlsplit(TAPDECK_URL).netloc)[0])

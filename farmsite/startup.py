@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from devices.errors import TapdeckError
+from devices.errors import BadInputError, TapdeckError
 
 
 def load_django() -> None:
@@ -23,10 +23,26 @@ def migrate() -> None:
 
     try:
         with setup_lock(settings.TAPDECK_HOME), _alone_in_database():
+            _check_it_is_ours()
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     except DatabaseError as error:
         cause = str(error).partition("\n")[0]
         raise TapdeckError(f"Cannot open the database: {cause}.") from error
+
+
+def _check_it_is_ours() -> None:
+    """DATABASE_URL is a common name, and this shell's may be meant for another project."""
+    from django.apps import apps
+    from django.db import connection
+    from django.db.migrations.recorder import MigrationRecorder
+
+    applied = {app for app, _ in MigrationRecorder(connection).applied_migrations()}
+    strangers = applied - {config.label for config in apps.get_app_configs()}
+    if strangers and "test_sessions" not in applied:
+        raise BadInputError(
+            f"DATABASE_URL names another project's database, with tables of “{min(strangers)}”. "
+            "Unset it, or give Tapdeck a database of its own."
+        )
 
 
 @contextmanager

@@ -31,6 +31,10 @@ def _cipher() -> Fernet:
     return Fernet(base64.urlsafe_b64encode(key))
 
 
+def variable_of(secret: str) -> str:
+    return f"TAPDECK_SECRET_{secret.upper()}"
+
+
 class Secrets:
     """One recording's secrets. Two recordings may each have a `password` of their own."""
 
@@ -40,7 +44,7 @@ class Secrets:
         self._stored = unseal(row.sealed) if row else {}
 
     def value(self, name: str) -> str:
-        variable = f"TAPDECK_SECRET_{name.upper()}"
+        variable = variable_of(name)
         value = os.environ.get(variable, self._stored.get(name))
         if value is None:
             raise BadInputError(f"The session types the secret “{name}”. Set {variable} to it.")

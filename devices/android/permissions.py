@@ -4,24 +4,24 @@ from typing import Literal
 
 from devices.android.hierarchy import Hierarchy, Node
 
-Decision = Literal["allow", "once", "deny"]
+PromptAnswer = Literal["allow", "once", "deny"]
 # For each decision, the buttons that serve, best first. Levels before 30 have no “only this time”.
 _ALLOWING = ("allow_foreground_only", "allow", "allow_all", "allow_always")
-_BUTTONS: dict[Decision, tuple[str, ...]] = {
+_BUTTONS: dict[PromptAnswer, tuple[str, ...]] = {
     "allow": (*_ALLOWING, "allow_one_time"),
     "once": ("allow_one_time", *_ALLOWING),
     "deny": ("deny", "deny_and_dont_ask_again"),
 }
 
 
-def decision_of(node: Node) -> Decision | None:
+def decision_of(node: Node) -> PromptAnswer | None:
     name = _button_name(node)
     if name == "allow_one_time":
         return "once"
     return "allow" if name in _ALLOWING else "deny" if name in _BUTTONS["deny"] else None
 
 
-def button_for(decision: Decision, hierarchy: Hierarchy | None) -> Node | None:
+def button_for(decision: PromptAnswer, hierarchy: Hierarchy | None) -> Node | None:
     """None when no prompt is showing."""
     buttons = {_button_name(node): node for node in hierarchy.nodes} if hierarchy else {}
     return next((buttons[name] for name in _BUTTONS[decision] if name in buttons), None)

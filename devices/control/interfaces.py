@@ -8,7 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from devices.android.geometry import Geometry, Point, Rect
-from devices.android.hierarchy import Hierarchy
+from devices.android.hierarchy import Hierarchy, Node
 
 Image = NDArray[np.uint8]  # height, width, BGR
 
@@ -57,8 +57,12 @@ class Snapshot(Struct, frozen=True):
     overlays: tuple[Rect, ...] = ()  # where a toast or the clipboard's preview may be showing
     glimpse: Image | None = None  # the video at the time, by which to tell that it has changed
     taken_at: float = 0.0  # when the widgets were read, on our monotonic clock
-    pixels: str = ""  # the image's digest, if it has been worked out
+    pixel_hash: str = ""  # the image's digest, if it has been worked out
     is_pictured: bool = True  # false if the image is left over from an earlier look
+
+    @property
+    def nodes(self) -> list[Node]:
+        return self.hierarchy.nodes if self.hierarchy else []
 
 
 class Pointer(Struct, frozen=True, tag="pointer"):

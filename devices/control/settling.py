@@ -71,7 +71,7 @@ def has_changed(device: Device, snapshot: Snapshot) -> bool:
 
 def unforeseen(changes: list[Rect], snapshot: Snapshot) -> list[Rect]:
     """Leaves out changes to what was already moving, and to the field that has the caret."""
-    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
+    nodes = snapshot.nodes
     carets = [node.bounds.grown(2) for node in nodes if node.editable and node.focused]
     margin = snapshot.window.geometry.pixels(MOVING_MARGIN_DP)
     restless = [*carets, *(region.grown(margin) for region in snapshot.moving)]
@@ -87,12 +87,12 @@ def look(device: Device) -> Snapshot:
         taken_at = time.monotonic()
     picture, agreed = reconciled(device, image.result(), window.result())
     snapshot = Snapshot(picture, agreed, hierarchy, problem, glimpse=glimpse, taken_at=taken_at)
-    return replace(snapshot, pixels=digest_of(picture))
+    return replace(snapshot, pixel_hash=digest_of(picture))
 
 
 def _whole_widget(region: Rect, snapshot: Snapshot) -> Rect:
     """A clock's seconds are seen to move, but its minutes will too."""
-    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
+    nodes = snapshot.nodes
     small = SMALL_SHARE * snapshot.window.geometry.bounds.area
     holders = (n.bounds for n in nodes if not n.children and n.bounds.area < small)
     return next((b for b in holders if b.grown(4).intersection(region) == region), region)
@@ -110,7 +110,7 @@ def _settle_by_video(
         began = time.monotonic()
         snapshot = look(device)
         window = snapshot.window
-        if not (restless or snapshot.pixels == awaited):
+        if not (restless or snapshot.pixel_hash == awaited):
             video.await_change(began, video.changed_at + QUIET_SECONDS - time.monotonic())
         moved = video.moved_since(began, window)
         snapshot = replace(snapshot, moving=tuple(restless))

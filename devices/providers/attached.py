@@ -17,7 +17,7 @@ from devices.control.device import Device
 from devices.control.fast.server_file import ServerFile
 from devices.control.journal import FOLDER, clean_profile
 from devices.declarations import AttachedDevice
-from devices.errors import DeviceError
+from devices.errors import BadInputError, DeviceError
 from devices.providers.provider import Fence, Listing, unfenced
 from devices.providers.resetting import run_reset
 from devices.providers.sightings import Facts, Sighting
@@ -62,7 +62,7 @@ class Attached:
         self._pool = pool
         self._scrcpy = scrcpy
         self._declared = declared
-        self._server = None if os.environ.get("TAPDECK_ATTACHED") == "0" else UsersServer()
+        self._server = UsersServer() if _is_wanted() else None
         self._sightings: dict[Route, Sighting] = {}
         self._resetting: set[str] = set()
 
@@ -228,3 +228,10 @@ def _problem(name: str, state: str) -> str:
         return ""
     advice = (words for prefix, words in ADVICE.items() if state.startswith(prefix))
     return f"{name} {next(advice, f'is not ready: adb says “{state}”.')}"
+
+
+def _is_wanted() -> bool:
+    """A misspelt “no” must not put someone's own phone within reach."""
+    if (value := os.environ.get("TAPDECK_ATTACHED", "").strip()) not in ("", "0", "1"):
+        raise BadInputError(f"TAPDECK_ATTACHED is 0 or 1, not “{value}”.")
+    return value != "0"

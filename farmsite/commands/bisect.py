@@ -5,7 +5,7 @@ from pathlib import Path
 
 from devices.android.apk import read_apks
 from devices.errors import BadInputError, DeviceError
-from farmsite.commands import consent, following
+from farmsite.commands import consent, watching
 from farmsite.commands.output import Exit, add_json_option, print_json, print_table, printable
 from sessions.crashes.bisecting import first_bad
 from sessions.farm import inventory
@@ -67,7 +67,7 @@ def run(options: argparse.Namespace) -> Exit:
     candidates = _candidates(source, inventory.resolve(options.on), options.apk)
     if not options.wipe:
         consent.confirm(inventory.wipe_warnings(source.app.package, options.on))
-    with following.stopping_cleanly():
+    with watching.stopping_cleanly():
         culprit = first_bad(candidates, partial(_is_bad, source, options.repeat, options.bad))
     if options.json:
         tried = [
@@ -104,10 +104,8 @@ def _is_bad(source: Session, repeat: int, mildest: str, candidate: Candidate) ->
 
 
 def _replayed(source: Session, candidate: Candidate) -> Session:
-    started = start_replays(
-        source, [candidate.device], actor=following.actor(), apks=candidate.apks
-    )
-    [replay] = following.follow(started, each_step=False)
+    started = start_replays(source, [candidate.device], actor=watching.actor(), apks=candidate.apks)
+    [replay] = watching.follow(started, each_step=False)
     if replay.bad_input:
         raise BadInputError(f"{candidate.name}: {replay.reason}")
     if replay.state == Session.State.FINISHED and replay.verdict != Verdict.ERROR:

@@ -6,7 +6,7 @@ from django.conf import settings
 
 from devices.errors import BadInputError, TapdeckError
 from farmsite import accounts, server
-from farmsite.commands import following
+from farmsite.commands import watching
 from farmsite.commands.output import Exit, progress
 from farmsite.commands.serve import announce
 from sessions import jobs
@@ -27,7 +27,7 @@ def run(options: argparse.Namespace) -> Exit:
         raise BadInputError("The demo runs on one machine. Unset REDIS_URL and DATABASE_URL.")
     if not options.no_serve:
         server.free_port(options.host, options.port)  # better refused now than after the wait
-    with following.stopping_cleanly():
+    with watching.stopping_cleanly():
         recordings, replays = _start_sessions()
         if options.no_serve:
             _await(replays)
@@ -55,7 +55,7 @@ def _start_sessions() -> tuple[list[Session], list[Session]]:
     for name in tours.TOURS:
         if (recording := tours.recorded(name)) is None:
             progress(f"Recording {name} on a simulated phone…")
-            recording = tours.record(name, demo_devices[0], following.actor())
+            recording = tours.record(name, demo_devices[0], watching.actor())
         recordings.append(recording)
         replays += _replay_where_missing(recording, demo_devices[1:])
     for recording in recordings:
@@ -64,7 +64,7 @@ def _start_sessions() -> tuple[list[Session], list[Session]]:
 
 
 def _await(replays: list[Session]) -> None:
-    for replay in following.follow(replays, each_step=False):
+    for replay in watching.follow(replays, each_step=False):
         if replay.verdict == Verdict.ERROR:
             raise TapdeckError(f"The demo's replay {replay.name} met an error. {replay.reason}")
     print("The demo's sessions are ready. `tapdeck serve` shows them.")
@@ -73,4 +73,4 @@ def _await(replays: list[Session]) -> None:
 def _replay_where_missing(recording: Session, devices: list[str]) -> list[Session]:
     done = recording.replays.filter(state=Session.State.FINISHED).values_list("device", flat=True)
     missing = [device for device in devices if device not in done]
-    return start_replays(recording, missing, actor=following.actor()) if missing else []
+    return start_replays(recording, missing, actor=watching.actor()) if missing else []

@@ -1,6 +1,6 @@
 import argparse
 
-from farmsite.commands import following
+from farmsite.commands import watching
 from farmsite.commands.output import (
     Exit,
     add_json_option,
@@ -29,7 +29,7 @@ def run(options: argparse.Namespace) -> Exit:
 
 
 def _prune(options: argparse.Namespace) -> Exit:
-    with following.stopping_cleanly():
+    with watching.stopping_cleanly():
         dispatcher.start(is_worker=False)  # for its heartbeat
         removed = upkeep.prune()
     if options.json:

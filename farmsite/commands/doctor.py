@@ -10,7 +10,7 @@ import msgspec
 from devices.adb.link import Result
 from devices.doctor import examine
 from devices.errors import BadInputError
-from farmsite.commands import following
+from farmsite.commands import watching
 from farmsite.commands.output import Exit, add_json_option, print_json, print_table, progress
 from sessions import farm
 from sessions.farm import dispatcher
@@ -30,10 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> Exit:
     transcript: list[tuple[str, Result]] = []
-    with following.stopping_cleanly():
+    with watching.stopping_cleanly():
         dispatcher.start(is_worker=False)  # for its heartbeat
         listing = farm.catalogue().find(options.device)
-        berth = Berth.take(listing, f"{following.actor()}, for a check-up")
+        berth = Berth.take(listing, f"{watching.actor()}, for a check-up")
         try:
             with berth.ready() as (device, _):
                 progress(f"Examining {device.name}: {device.model}, {device.profile}…")

@@ -5,11 +5,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from devices.errors import BadInputError, TapdeckError
-from farmsite.commands import consent, explore_report, following
+from farmsite.commands import consent, explore_report, watching
 from farmsite.commands.output import Exit, add_json_option, progress
 from sessions import builds, jobs
-from sessions.explore.outcome import Outcome
-from sessions.explore.rules.model import Rules
+from sessions.explore.findings import Findings
 from sessions.explore.rules.reading import read_rules
 from sessions.explore.scripted.loading import load
 from sessions.explore.starting import exploration_orders, only_app_on
@@ -17,6 +16,7 @@ from sessions.farm import inventory
 from sessions.following.starting import follower_orders
 from sessions.log.events import App, Verdict
 from sessions.log.explore_events import ExplorationPlanned
+from sessions.log.rules import Rules
 from sessions.models import Session
 
 STRATEGIES = ("random", "sequential", "ape", "fastbot")
@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a rule file of Ape's or Fastbot's, or a folder of them; may be repeated",
     )
     add(
-        "--disturbances",
+        "--disturbance-rate",
         type=float,
         metavar="RATE",
         help=f"the share of rotations, keys, awkward text and so on ({Rules().disturbance_rate})",
@@ -77,7 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the followers' build, if it is another; repeat it for splits",
     )
     add("--every-screen", action="store_true", help="take a screenshot at each step; slower")
-    add("--methods", action="store_true", help="measure method coverage, in a debuggable app")
+    add("--trace-methods", action="store_true", help="measure method coverage, in a debuggable app")
     add("--fresh-model", action="store_true", help="fastbot neither reads nor saves its model")
     add("--name", default="", help="of the new session")
     consent.add_option(parser)
@@ -89,25 +89,25 @@ def run(options: argparse.Namespace) -> Exit:
     prelude = Session.objects.named(options.prelude) if options.prelude else None
     sessions: list[Session] = []
     try:
-        with following.stopping_cleanly():
+        with watching.stopping_cleanly():
             app = _app(options, prelude)
             if not options.wipe:
                 consent.confirm(inventory.wipe_warnings(app.package, options.on + options.follower))
-            submitted = jobs.submit(_orders(plan, app, prelude, options), following.actor())
+            submitted = jobs.submit(_orders(plan, app, prelude, options), watching.actor())
             sessions = [session for session in submitted if session.is_original]
             progress(f"Exploring {app.package} with {options.strategy} and the seed {plan.seed}.")
             explore_report.follow(sessions)
-            following.follow(_followers(sessions), each_step=False)
+            watching.follow(_followers(sessions), each_step=False)
     except KeyboardInterrupt:  # what it has found so far is worth telling
         _report(sessions, options)
         raise
-    outcomes = _report(sessions, options)
-    if failed := next((o.session for o in outcomes if o.session.reason), None):
+    reports = _report(sessions, options)
+    if failed := next((o.session for o in reports if o.session.reason), None):
         raise (BadInputError if failed.bad_input else TapdeckError)(failed.reason)
     verdicts = {follower.verdict for follower in _followers(sessions)}
     if Verdict.ERROR in verdicts:
         return Exit.INFRASTRUCTURE
-    found = any(outcome.crashes for outcome in outcomes) or verdicts - {Verdict.PASSED}
+    found = any(findings.crashes for findings in reports) or verdicts - {Verdict.PASSED}
     return Exit.FINDING if found else Exit.FINE
 
 
@@ -121,8 +121,8 @@ def _plan(options: argparse.Namespace) -> ExplorationPlanned:
     for notice in read.notices:
         progress(notice)
     rules = read.rules
-    if options.disturbances is not None:
-        rules = replace(rules, disturbance_rate=options.disturbances)
+    if options.disturbance_rate is not None:
+        rules = replace(rules, disturbance_rate=options.disturbance_rate)
     has_budget = options.steps is not None or options.minutes is not None
     return ExplorationPlanned(
         strategy,
@@ -134,7 +134,7 @@ def _plan(options: argparse.Namespace) -> ExplorationPlanned:
         every_screen=options.every_screen or bool(options.follower),
         fresh_model=options.fresh_model,
         script=script,
-        trace_methods=options.methods,
+        trace_methods=options.trace_methods,
     )
 
 
@@ -167,8 +167,8 @@ def _followers(sessions: list[Session]) -> list[Session]:
     return Session.objects.filter(source__in=sessions, follows=True).last_attempts()
 
 
-def _report(sessions: list[Session], options: argparse.Namespace) -> list[Outcome]:
-    outcomes = [Outcome.of(Session.objects.get(id=session.id)) for session in sessions]
-    if begun := [outcome for outcome in outcomes if outcome.session.step_count]:
+def _report(sessions: list[Session], options: argparse.Namespace) -> list[Findings]:
+    reports = [Findings.of(Session.objects.get(id=session.id)) for session in sessions]
+    if begun := [findings for findings in reports if findings.session.step_count]:
         explore_report.report(begun, as_json=options.json)
-    return outcomes
+    return reports

@@ -1,8 +1,8 @@
 import argparse
 from pathlib import Path
 
-from farmsite.commands.following import actor
 from farmsite.commands.output import Exit, add_json_option, print_json, printable, progress
+from farmsite.commands.watching import actor
 from sessions.interchange.importing import import_path
 
 

@@ -3,7 +3,7 @@
 import argparse
 from uuid import UUID, uuid4
 
-from farmsite.commands import consent, following
+from farmsite.commands import consent, watching
 from sessions import builds
 from sessions.crashes import mappings
 from sessions.models import Session
@@ -14,8 +14,8 @@ from sessions.replay.results import SuiteResults
 def run(options: argparse.Namespace) -> SuiteResults:
     suite = uuid4()
     plans = _plan(options, suite)
-    with following.stopping_cleanly():
-        following.follow(suites.start(plans, options.repeat, following.actor()), each_step=True)
+    with watching.stopping_cleanly():
+        watching.follow(suites.start(plans, options.repeat, watching.actor()), each_step=True)
     return suites.results(suite)
 
 
@@ -25,7 +25,7 @@ def _plan(options: argparse.Namespace, suite: UUID) -> list[starting.Plan]:
         suites.tagged(options.tag) if by_tag else [Session.objects.named(options.session)],
         options.on,
         mode=options.mode,
-        bug_reports=options.bug_report,
+        bug_reports=options.bug_reports,
         threshold=options.threshold,
         suite=suite,
     )
@@ -35,5 +35,5 @@ def _plan(options: argparse.Namespace, suite: UUID) -> list[starting.Plan]:
         build = builds.store(options.apk, ())
         plans = [plan.with_build(build) for plan in plans]
         if options.mapping:
-            mappings.attach(build.build, options.mapping, following.actor())
+            mappings.attach(build.build, options.mapping, watching.actor())
     return plans

@@ -10,7 +10,7 @@ from devices.errors import BadInputError
 from farmsite.commands.inputs import read_hierarchy, read_image
 from farmsite.commands.output import Exit, add_json_option, print_json, print_table
 from sessions.replay.locating import is_surface, locate, locate_picture, touched_widget
-from sessions.replay.retracing import uncovered_points
+from sessions.replay.redrawing import uncovered_points
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

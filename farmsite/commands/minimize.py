@@ -1,7 +1,7 @@
 import argparse
 
 from devices.errors import BadInputError, TapdeckError
-from farmsite.commands import consent, following
+from farmsite.commands import consent, watching
 from farmsite.commands.output import Exit, add_json_option, print_json, printable, progress
 from sessions import jobs
 from sessions.crashes.minimizing.instructions import instructions
@@ -44,11 +44,11 @@ def run(options: argparse.Namespace) -> Exit:
         consent.confirm(inventory.wipe_warnings(source.app.package, options.on))
     search = None
     try:
-        with following.stopping_cleanly():
+        with watching.stopping_cleanly():
             search = start_minimization(
                 source,
                 options.on,
-                actor=following.actor(),
+                actor=watching.actor(),
                 budget=options.budget,
                 repeat=options.repeat,
                 name=options.name,

@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> SuiteResults:
         "mode": options.mode,
         "repeat": options.repeat,
         "threshold": options.threshold,
-        "bug_reports": options.bug_report,
+        "bug_reports": options.bug_reports,
         "wipe": options.wipe,
     }
     if options.apk:

@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--junit", type=Path, metavar="FILE", help="write a JUnit XML report")
     consent.add_option(parser)
     parser.add_argument(
-        "--bug-report", action="store_true", help="take Android's full bug report after a crash"
+        "--bug-reports", action="store_true", help="take Android's full bug report after a crash"
     )
     parser.add_argument(
         "--threshold",

@@ -8,7 +8,7 @@ from devices.errors import BadInputError
 from farmsite.commands.output import Exit, print_json, print_table, progress
 from sessions.log.events import Verdict
 from sessions.replay.junit import junit_xml
-from sessions.replay.results import SuiteResults, Tally
+from sessions.replay.results import Repeats, SuiteResults
 
 
 def print_results(results: SuiteResults, *, as_json: bool) -> None:
@@ -49,7 +49,7 @@ def exit_status(results: SuiteResults) -> Exit:
     return Exit.FINE if verdicts == {Verdict.PASSED} else Exit.FINDING
 
 
-def _in_words(tally: Tally) -> str:
+def _in_words(tally: Repeats) -> str:
     if not tally.attempts:
         return "unknown: no replay reached a verdict"
     share = f"{tally.verdict} {tally.count} of {tally.attempts}"

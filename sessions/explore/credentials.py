@@ -6,11 +6,11 @@ import msgspec
 from msgspec.structs import replace
 
 from devices.errors import BadInputError
-from sessions.explore.rules.model import Rules
 from sessions.log.actions import TypeText
+from sessions.log.rules import Rules
 from sessions.loop.moves import Move
+from sessions.loop.pointing import focused_field
 from sessions.loop.stage import Stage
-from sessions.recording.targeting import focused_field
 from sessions.secrets import Secrets
 
 WHOLE_RULES = "the rules"  # among a session's secrets, whose own names have no spaces

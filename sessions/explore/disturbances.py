@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 from devices.android.hierarchy import Node
-from sessions.explore.rules.model import Disturbance, Rules
 from sessions.log.actions import Rotate
 from sessions.log.conditions import Background, OpenLink, PushFile, Switch
+from sessions.log.rules import Disturbance, Rules
 from sessions.loop.moves import Move, press
 
 WEIGHTS: dict[Disturbance, float] = {

@@ -20,7 +20,7 @@ from sessions.log.actions import Launch
 from sessions.log.explore_events import (
     ChoiceExplained,
     ExplorationPlanned,
-    ExplorationSummed,
+    ExplorationSummarized,
     RulesMatched,
 )
 from sessions.loop.moves import Move
@@ -85,8 +85,8 @@ class Explorer:
                     raise BadInputError(f"{NOTHING_TO_USE} {stuck}.") from stuck
             finally:
                 seconds = round(time.monotonic() - began, 3)
-                summed = ExplorationSummed(stage.step - first, seconds, strategy.states)
-                stage.scribe.write(RulesMatched(book.counts()), summed)
+                summary = ExplorationSummarized(stage.step - first, seconds, strategy.states)
+                stage.scribe.write(RulesMatched(book.counts()), summary)
 
     def _lead_in(self, stage: Stage, launch: Launch) -> Iterator[Move]:
         if self._prelude is None:

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Node
 from devices.control.interfaces import Pointer, Window
-from sessions.explore.rules.model import Verb
 from sessions.log.actions import Target, Touch
+from sessions.log.rules import Verb
 from sessions.loop import moves
 from sessions.loop.moves import Move
 from sessions.replay import scrolling

@@ -12,11 +12,11 @@ from devices.android.manifest import own_activity
 from devices.control.interfaces import Window
 from sessions.explore.disturbances import ORDINARY_TEXTS, Disturber
 from sessions.explore.offers import move_for, verbs_of
-from sessions.explore.rules.model import Routine, Verb
 from sessions.explore.rules.rulebook import Rulebook, Ruling
 from sessions.explore.scenes import BACK, Choice, Scene, Strategy
 from sessions.log.actions import AnswerPrompt, Launch, PressKey, Target, TypeText
 from sessions.log.outlines import outline_of
+from sessions.log.rules import Routine, Verb
 from sessions.loop import moves
 from sessions.loop.moves import Move
 
@@ -219,7 +219,7 @@ class Pilot:
         self._detours, self._last_widget, self._was_elsewhere = 0, None, False
         package, activity = self._launch.package, self._launch.activity
         clears = self._book.rules.clears_on_restart
-        return Intent(Move(Launch(package, activity, "clearing" if clears else "stopping")), why)
+        return Intent(Move(Launch(package, activity, "data" if clears else "process")), why)
 
 
 def _aimed(verb: Verb, node: Node, ruling: Ruling, window: Window) -> Move | None:

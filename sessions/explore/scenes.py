@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from devices.android.hierarchy import Hierarchy, Node
-from sessions.explore.rules.model import Verb
+from sessions.log.rules import Verb
 from sessions.loop.moves import Move
 
 

@@ -9,12 +9,11 @@ from devices.errors import BadInputError
 from sessions import jobs
 from sessions.explore.credentials import withhold
 from sessions.farm import errands, inventory
-from sessions.interchange.recordings import recording_of
 from sessions.log.events import App, SessionStarted
 from sessions.log.explore_events import ExplorationPlanned
 from sessions.models import Session
 from sessions.replay.script import Script
-from sessions.replay.starting import MAX_DEVICES
+from sessions.replay.starting import MAX_DEVICES, recording_of
 from sessions.review.labels import checked_name, unused_names
 from sessions.secrets import Secrets
 

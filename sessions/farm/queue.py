@@ -104,7 +104,9 @@ def end(
         return
     started = started_of(stream)
     if started.kind == "replay" and started.attempt < MAX_ATTEMPTS:
-        again = replace(started, retry_of=started.retry_of or stream, attempt=started.attempt + 1)
+        again = replace(
+            started, first_attempt=started.first_attempt or stream, attempt=started.attempt + 1
+        )
         job.stream, job.host, job.avoid = uuid4(), "", avoid
         Writer(job.stream, job.actor).append(again)
         job.save(force_insert=True)

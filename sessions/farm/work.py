@@ -11,7 +11,7 @@ from sessions.following.follower import follow
 from sessions.log import store
 from sessions.log.explore_events import ExplorationPlanned
 from sessions.log.search_events import TrialPlanned
-from sessions.loop.stage import conduct
+from sessions.loop.conducting import conduct
 from sessions.recording.recorder import Recorder
 from sessions.replay.replayer import Replayer
 from sessions.replay.script import Script

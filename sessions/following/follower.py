@@ -14,8 +14,9 @@ from sessions.following.trail import Trail
 from sessions.log.actions import PressKey, Touch, TypeText
 from sessions.log.events import AppPulled, Verdict
 from sessions.log.steps import StepRecord
+from sessions.loop.conducting import conduct
 from sessions.loop.moves import Move
-from sessions.loop.stage import Stage, conduct
+from sessions.loop.stage import Stage
 from sessions.replay import landmarks
 from sessions.replay.quarry import AbandonedError, Quarry
 from sessions.replay.replayer import LOOKAHEAD, Replayer

@@ -6,6 +6,7 @@ from devices.errors import BadInputError
 from sessions.log.actions import Action, TypeText
 from sessions.models import Session
 from sessions.review import amendments
+from sessions.secrets import variable_of
 
 
 def recording_of(session: Session) -> Session:
@@ -13,10 +14,6 @@ def recording_of(session: Session) -> Session:
     if recording := recordings.filter(id=session.recording_id).first():
         return recording
     raise BadInputError(f"“{session.name}” has no recording here, so it exports only as html.")
-
-
-def variable_of(secret: str) -> str:
-    return f"TAPDECK_SECRET_{secret.upper()}"
 
 
 def variables_in(actions: Iterable[Action | None]) -> list[str]:

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Hierarchy, Node
-from devices.android.permissions import Decision
+from devices.android.permissions import PromptAnswer
 from devices.control.interfaces import Pointer
 from sessions.log.conditions import Condition
 
@@ -72,12 +72,12 @@ class Target(Struct, frozen=True):
 class Launch(Struct, frozen=True, tag="launch"):
     package: str
     activity: str | None = None
-    after: Literal["stopping", "clearing"] | None = None  # the app, or its data too
+    reset: Literal["process", "data"] | None = None  # first; the data takes the process with it
 
     def __str__(self) -> str:
-        if self.after == "clearing":
+        if self.reset == "data":
             return f"Clear and restart {self.package}"
-        return f"{'Restart' if self.after else 'Launch'} {self.package}"
+        return f"{'Restart' if self.reset else 'Launch'} {self.package}"
 
 
 class Touch(Struct, frozen=True, tag="touch"):
@@ -138,7 +138,7 @@ class Rotate(Struct, frozen=True, tag="rotate"):
 class AnswerPrompt(Struct, frozen=True, tag="answer_prompt"):
     """A permission prompt, whose buttons differ with the API level."""
 
-    decision: Decision
+    decision: PromptAnswer
     target: Target | None = None
 
     def __str__(self) -> str:

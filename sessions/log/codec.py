@@ -57,4 +57,9 @@ def decode(type_name: str, version: int, payload: Payload) -> Event:
         )
     for old_version in range(version, kind.version):
         payload = UPCASTERS[type_name, old_version](payload)
-    return msgspec.convert(payload, kind)
+    try:
+        return msgspec.convert(payload, kind)
+    except msgspec.ValidationError as error:  # such as a kind of action that we do not know
+        raise NewerDataError(
+            f"This {type_name} is damaged, or a newer Tapdeck stored it ({error}). Try upgrading."
+        ) from error

@@ -11,12 +11,14 @@ from devices.android.geometry import Geometry, Rect
 from devices.android.vitals import Vitals
 from devices.control.interfaces import Profile, Window
 from sessions.log.actions import Action, Input
+from sessions.log.purposes import WORDS, Purpose
 from sessions.visual.results import Comparison
 
 Digest = Annotated[str, Meta(title="blob")]  # by that title, `references` finds the blobs in use
 Mode = Literal["adaptive", "exact"]
 Kind = Literal["recording", "exploration", "replay", "minimization", "trial"]
 ORIGINALS = ("recording", "exploration")  # the kinds that can be replayed
+Lack = Literal["widgets", "widgets_and_size"]
 Outcome = Literal["finished", "cancelled", "failed", "interrupted"]
 
 
@@ -62,10 +64,11 @@ class Observation(Struct, frozen=True):
     masked: tuple[Rect, ...] = ()  # password fields, painted over in the pictures
     toast: str = ""
     overlays: tuple[Rect, ...] = ()  # where a toast may be showing
-    pixels: str = ""  # equal for the very same picture
+    pixel_hash: str = ""  # equal for the very same picture
     outline: str = ""  # equal for visits to one screen; see sessions.log.outlines
     # Whether the pictures are of this moment, of an earlier visit, or only a blank.
     picture: Literal["own", "earlier", "none"] = "own"
+    lacks: Lack | None = None  # in the files of the tool that it was imported from
 
 
 class Decision(Struct, frozen=True):
@@ -95,7 +98,7 @@ class SessionStarted(Event, frozen=True, tag="session_started"):
     baselines: int = 0  # how many of the source's reviews were in force
     origin: UUID | None = None  # the session that this one was made from, if it is no replay
     suite: UUID | None = None  # shared by replays that were asked for together
-    retry_of: UUID | None = None  # the first attempt, if a fault made this one necessary
+    first_attempt: UUID | None = None  # the first attempt, if a fault made this one necessary
     attempt: int = 1
     follows: bool = False  # a replay of a source that was still growing
     imported_from: str = ""  # the tool that made it, if Tapdeck did not
@@ -136,12 +139,16 @@ class StepEvent(Event, frozen=True):
     step: int  # counted from 1
 
 
-class RevealTried(StepEvent, frozen=True, tag="reveal_tried"):
+class OwnMoveMade(StepEvent, frozen=True, tag="own_move_made"):
     """Tapdeck made a move of its own: to reach the step's widget, or to bring a hang to light."""
 
     move: Action
     inputs: tuple[Input, ...]
-    purpose: str = ""
+    purpose: Purpose
+    label: str = ""  # of the widget, where that tells what the move was
+
+    def __str__(self) -> str:
+        return WORDS[self.purpose][0].format(self.label)
 
 
 class WidgetSought(StepEvent, frozen=True, tag="widget_sought"):
@@ -224,7 +231,7 @@ AnySessionEvent = (
     | DeviceCleaned
     | ChannelsChosen
     | SessionEnded
-    | RevealTried
+    | OwnMoveMade
     | WidgetSought
     | ActionPerformed
     | InputSent

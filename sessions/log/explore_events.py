@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from sessions.explore.rules.model import Rules
 from sessions.log.events import Digest, Event, StepEvent
+from sessions.log.rules import Rules
 
 StrategyName = Literal["random", "sequential", "ape", "fastbot", "script"]
 
@@ -25,7 +25,7 @@ class RulesMatched(Event, frozen=True, tag="rules_matched"):
     counts: tuple[tuple[str, int], ...]  # each rule's origin, and the distinct widgets it matched
 
 
-class ExplorationSummed(Event, frozen=True, tag="exploration_summed"):
+class ExplorationSummarized(Event, frozen=True, tag="exploration_summarized"):
     steps: int  # the explorer's own
     seconds: float  # that they took
     states: int  # as its strategy tells them apart
@@ -50,7 +50,7 @@ class MethodsTraced(Event, frozen=True, tag="methods_traced"):
 AnyExplorationEvent = (
     ExplorationPlanned
     | RulesMatched
-    | ExplorationSummed
+    | ExplorationSummarized
     | ChoiceExplained
     | MethodsListed
     | MethodsTraced

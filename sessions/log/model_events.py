@@ -8,13 +8,13 @@ Counts = dict[str, dict[str, int]]  # hyper-event → the activity that it led t
 Revealers = dict[str, list[str]]  # hyper-event → those that brought it onto the screen
 
 
-class OutcomesCounted(Event, frozen=True, tag="outcomes_counted"):
+class OutcomesCounted(Event, frozen=True, tag="fastbot_outcomes_counted"):
     session: UUID
     counts: Counts  # since its last batch
     revealers: Revealers = {}
 
 
-class OutcomesTotalled(Event, frozen=True, tag="outcomes_totalled"):
+class OutcomesTotalled(Event, frozen=True, tag="fastbot_outcomes_totalled"):
     """Spares readers the batches up to a position. Others may have come between that and this."""
 
     through: int
@@ -22,7 +22,7 @@ class OutcomesTotalled(Event, frozen=True, tag="outcomes_totalled"):
     revealers: Revealers = {}
 
 
-class ModelOpened(Event, frozen=True, tag="model_opened"):
+class ModelOpened(Event, frozen=True, tag="fastbot_model_opened"):
     """In the session's own stream."""
 
     position: int  # of the model's stream, when the session began

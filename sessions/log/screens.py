@@ -28,8 +28,8 @@ class Album:
         self._first_visits: dict[object, Observation] = {}
 
     def add(self, observation: Observation) -> None:
-        if observation.pixels and observation.picture == "own":
-            self._by_pixels.setdefault(observation.pixels, observation)
+        if observation.pixel_hash and observation.picture == "own":
+            self._by_pixels.setdefault(observation.pixel_hash, observation)
 
     def store(self, snapshot: Snapshot, secrets: Collection[str]) -> Observation:
         key = album_key(snapshot)
@@ -54,7 +54,7 @@ def store(
     pixels = ""
     if not earlier:
         image = redaction.masked_image(snapshot, masked)
-        pixels = snapshot.pixels if snapshot.pixels and not masked else digest_of(image)
+        pixels = snapshot.pixel_hash if snapshot.pixel_hash and not masked else digest_of(image)
     if alike := earlier or known.get(pixels):
         screenshot, thumbnail = alike.screenshot, alike.thumbnail
     else:
@@ -71,7 +71,7 @@ def store(
         masked=masked,
         toast=redaction.masked_text(snapshot.toast, secrets),
         overlays=snapshot.overlays,
-        pixels=pixels,
+        pixel_hash=pixels,
         outline=outline_of(snapshot.window, hierarchy),
         picture="earlier" if earlier else "own",
     )

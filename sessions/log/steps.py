@@ -18,8 +18,7 @@ class StepRecord(Struct):
     before: Observation | None = None
     after: Observation | None = None
     late_ms: int = 0
-    reveals: list[Action] = []
-    purposes: list[str] = []  # of each of those
+    own_moves: list[events.OwnMoveMade] = []
     decision: Decision | None = None
     abandoned: Verdict | None = None
     reason: str = ""  # why it was abandoned
@@ -37,9 +36,8 @@ class StepRecord(Struct):
 
     def apply(self, event: events.StepEvent) -> None:
         match event:
-            case events.RevealTried():
-                self.reveals.append(event.move)
-                self.purposes.append(event.purpose or str(event.move))
+            case events.OwnMoveMade():
+                self.own_moves.append(event)
             case events.WidgetSought():
                 self.decision = event.decision
             case events.ActionPerformed():
@@ -82,6 +80,11 @@ class StepRecord(Struct):
         if self.ms is not None:
             found.append(Verdict.PASSED)
         return Verdict.worst(*found) if found else None
+
+    @property
+    def purposes(self) -> list[str]:
+        """Of its own moves, in words."""
+        return [str(move) for move in self.own_moves]
 
     @property
     def has_bug_report(self) -> bool:

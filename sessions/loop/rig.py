@@ -23,9 +23,9 @@ class Rig:
     def send(self, move: Move, channel: InputChannel, geometry: Geometry) -> None:
         match action := move.action:
             case actions.Launch():
-                if action.after == "clearing":
+                if action.reset == "data":
                     self.device.apps.clear(action.package)
-                elif action.after == "stopping":
+                elif action.reset == "process":
                     self.device.apps.stop(action.package)
                 self.device.apps.launch(action.package, action.activity)
             case actions.Touch() | actions.AnswerPrompt():

@@ -1,24 +1,20 @@
-"""The loop: next action → aim → send → settle → observe → append."""
+"""Performs a session's moves on its device, and notes what comes of each."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
-from typing import Protocol
+from collections.abc import Callable, Iterator
 
 from devices.adb.connection import SilenceError
 from devices.control.interfaces import InputChannel, Snapshot
 from devices.control.logs import LogTail
 from devices.control.settling import OvertakenError, has_changed, look, settle
 from devices.errors import DeviceError, UnsupportedInputError
-from sessions.farm.berths import Berth
 from sessions.farm.runs import Run
 from sessions.log import events
 from sessions.log.actions import Expect
 from sessions.log.events import Event, Observation
 from sessions.log.scribe import Scribe
 from sessions.loop import symptoms
-from sessions.loop.claiming import cleaned_device
-from sessions.loop.feed import Feed, broadcasting
+from sessions.loop.feed import Feed
 from sessions.loop.haste import Haste
 from sessions.loop.log_watch import LogWatch
 from sessions.loop.moves import Move, press
@@ -28,34 +24,6 @@ from sessions.loop.vitals import VitalsWatch
 LATE_LOG_SECONDS = 8.0
 PROMPT_SECOND_LOOKS = 3
 UNATTENDED_SECONDS = 0.3
-
-
-class Source(Protocol):
-    """Where actions come from: a person, an earlier session, or a strategy."""
-
-    def moves(self, stage: "Stage") -> Generator[Move, None, None]:
-        """Yield each action, aimed at `stage.snapshot`. It has been performed when we resume."""
-
-    def failed(self, stage: "Stage", move: Move, error: DeviceError) -> None:
-        """The move could not be sent. Raise to end the session."""
-
-
-def conduct(run: Run, berth: Berth, source: Source) -> None:
-    with (
-        cleaned_device(run, berth) as rig,
-        rig.device.open_log() as tail,
-        broadcasting(run.stream, rig.device) as feed,
-        closing(Scribe(run.writer)) as scribe,
-        closing(Stage(run, rig, scribe, tail, feed)) as stage,
-        closing(source.moves(stage)) as moves,
-    ):
-        for move in moves:
-            try:
-                stage.perform(move)
-            except DeviceError as error:
-                source.failed(stage, move, error)
-        stage.note_observation()
-        stage.log.catch_up()
 
 
 class Stage:
@@ -208,8 +176,8 @@ class Stage:
 
     def _settled(self) -> Snapshot:
         expected, self.expected = self.expected, None
-        is_news = expected and expected.pixels != self.snapshot.pixels
-        awaited = expected.pixels if expected and is_news else ""
+        is_news = expected and expected.pixel_hash != self.snapshot.pixel_hash
+        awaited = expected.pixel_hash if expected and is_news else ""
 
         def settled() -> Snapshot:
             if self._haste:
@@ -242,7 +210,9 @@ class Stage:
         if symptoms.seems_hung(self.snapshot, self.app.package):
             # Android reports a hang only once an input goes unanswered, so send a harmless one.
             self.send(probe := press("SHIFT_LEFT"))
-            self.scribe.write(events.RevealTried(self.step, probe.action, probe.inputs))
+            self.scribe.write(
+                events.OwnMoveMade(self.step, probe.action, probe.inputs, "probe_hang")
+            )
             self.observe_again()
             hurt = self.snapshot.hierarchy is None or symptoms.shows_trouble(self.snapshot)
         else:

@@ -12,6 +12,7 @@ from devices.control.interfaces import Snapshot
 from devices.control.settling import OvertakenError, settle, unforeseen
 from devices.errors import BadInputError
 from sessions.log.actions import AnswerPrompt, Expect, Target, Touch, TypeText
+from sessions.loop import pointing
 from sessions.loop.moves import Move
 from sessions.loop.stage import Stage
 from sessions.recording import targeting
@@ -79,7 +80,7 @@ class Drafter:
         stage = self._stage
         if stage.is_stale():
             stage.observe_again()
-        node = targeting.words_under(stage.snapshot, Point(message.x, message.y))
+        node = pointing.words_under(stage.snapshot, Point(message.x, message.y))
         if node is None or message.size != stage.snapshot.window.geometry.size:
             raise BadInputError("There is no widget there to expect anything of.")
         if message.text is not None and self.passwords.guards(node):
@@ -92,11 +93,11 @@ class Drafter:
 
     @property
     def _field(self) -> Node | None:
-        return targeting.focused_field(self._stage.snapshot)
+        return pointing.focused_field(self._stage.snapshot)
 
     def _is_key(self, point: Point) -> bool:
         stage = self._stage
-        nodes = stage.snapshot.hierarchy.nodes if stage.snapshot.hierarchy else []
+        nodes = stage.snapshot.nodes
         if not stage.fresh and any(node.password for node in nodes):
             # Nothing holds back a finger on the glass, and it may be on a password's keys by now.
             stage.look_regardless()
@@ -124,7 +125,7 @@ class Drafter:
             yield from self.flush()
 
     def _meaning(self, touch: Touch) -> Touch | AnswerPrompt:
-        node = targeting.widget_under(self._stage.snapshot, touch.start)
+        node = pointing.widget_under(self._stage.snapshot, touch.start)
         if touch.target and touch.gesture == "tap" and node and (decision := decision_of(node)):
             return AnswerPrompt(decision, touch.target)
         return touch

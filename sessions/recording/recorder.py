@@ -15,8 +15,9 @@ from sessions.farm.berths import Berth
 from sessions.farm.runs import Run
 from sessions.log.actions import Launch, Rotate
 from sessions.loop import crash_evidence
+from sessions.loop.conducting import conduct
 from sessions.loop.moves import Move
-from sessions.loop.stage import Stage, conduct
+from sessions.loop.stage import Stage
 from sessions.recording.drafting import Drafter
 from sessions.recording.handover import Draft, Handover, Item
 from sessions.recording.messages import (

@@ -7,7 +7,7 @@ from devices.android.hierarchy import Node
 from devices.control.interfaces import Pointer, Snapshot
 from sessions.log.actions import Target, TypeText
 from sessions.loop.moves import Move, pointers_in
-from sessions.recording.targeting import focused_field
+from sessions.loop.pointing import focused_field
 
 PAUSE_SECONDS = 1.5
 

@@ -2,42 +2,14 @@
 
 from msgspec.structs import replace
 
-from devices.android.geometry import Point, Rect
-from devices.android.hierarchy import Hierarchy, Node
+from devices.android.geometry import Rect
+from devices.android.hierarchy import Node
 from devices.control.interfaces import Snapshot
 from sessions.log.actions import SWEEPS, Target, Touch
-from sessions.replay.locating import touched_widget
+from sessions.loop.pointing import widget_under
 from sessions.replay.scrolling import scrolls_sideways
 
 ANOTHER_SCREEN = 0.2  # the share of it that has changed
-
-
-def widget_under(snapshot: Snapshot, point: Point) -> Node | None:
-    """None on the keyboard, whose keys are in no dump, though the widgets behind them are."""
-    keyboard = snapshot.window.keyboard
-    if snapshot.hierarchy is None or (keyboard and keyboard.contains(point)):
-        return None
-    node = touched_widget(snapshot.hierarchy, point)
-    # An app's background may extend behind the bars without getting their touches.
-    on_a_bar = any(bar.contains(point) for bar in snapshot.window.system_bars)
-    return None if node and on_a_bar and not node.interactive else node
-
-
-def words_under(snapshot: Snapshot, point: Point) -> Node | None:
-    """What an expectation is about: the label that was clicked, not the row that holds it."""
-    if widget_under(snapshot, point) is None or snapshot.hierarchy is None:
-        return None
-    return words_at(snapshot.hierarchy, point)
-
-
-def words_at(hierarchy: Hierarchy, point: Point) -> Node | None:
-    under = [node for node in reversed(hierarchy.nodes) if node.bounds.contains(point)]
-    return next((node for node in under if node.text or node.description), next(iter(under), None))
-
-
-def focused_field(snapshot: Snapshot) -> Node | None:
-    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
-    return next((n for n in reversed(nodes) if n.focused and (n.editable or n.password)), None)
 
 
 def targeted(touch: Touch, snapshot: Snapshot, changes: list[Rect] | None, fresh: bool) -> Touch:
@@ -66,7 +38,7 @@ def targeted(touch: Touch, snapshot: Snapshot, changes: list[Rect] | None, fresh
 def _scrolled_by(touch: Touch, node: Node, snapshot: Snapshot) -> Node | None:
     """A swipe along a list is for the list; one across it is for the row."""
     sideways = abs(touch.end.x - touch.start.x) > abs(touch.end.y - touch.start.y)
-    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
+    nodes = snapshot.nodes
     under = [n for n in reversed(nodes) if n.bounds.contains(touch.start)]
     return next(
         (

@@ -24,8 +24,8 @@ from sessions.log.actions import (
 from sessions.log.events import Verdict
 from sessions.loop import moves
 from sessions.loop.moves import Move, pointers_in
-from sessions.recording.targeting import widget_under
-from sessions.replay import retracing, unnamed
+from sessions.loop.pointing import widget_under
+from sessions.replay import redrawing, unnamed
 from sessions.replay.quarry import AbandonedError, Approach, Quarry, UnneededError
 from sessions.replay.script import Line
 from sessions.replay.seeking import GRACE_SECONDS, Seeker, Sighting
@@ -87,7 +87,7 @@ class ExactAim:
 
     def expectation(self, expect: Expect) -> Expect:
         def met(node: Node, snapshot: Snapshot) -> Point | None:
-            visible = retracing.is_exposed(node.bounds.centre, snapshot)
+            visible = redrawing.is_exposed(node.bounds.centre, snapshot)
             return node.bounds.centre if visible and expect.text in (None, node.label) else None
 
         try:
@@ -120,7 +120,7 @@ class ExactAim:
 
     def scaled(self, source: Rect, onto: Rect) -> list[Pointer]:
         pointers = pointers_in(self.recorded.inputs)
-        return retracing.scaled(pointers, source, onto, self.now.geometry.bounds)
+        return redrawing.scaled(pointers, source, onto, self.now.geometry.bounds)
 
     def touching(
         self, touch: Touch, pointers: Sequence[Pointer], node: Node | None, drop: Node | None = None
@@ -163,19 +163,19 @@ class AdaptiveAim(ExactAim):
         def approach(node: Node, snapshot: Snapshot) -> Point | None:
             point = was.carry(touch.start, node.bounds)
             if sweeps:
-                return point if retracing.is_exposed(point, snapshot) else None
-            return retracing.reachable_point(node, point, snapshot)
+                return point if redrawing.is_exposed(point, snapshot) else None
+            return redrawing.reachable_point(node, point, snapshot)
 
         _, node, start = self.find(touch.target, approach)
         screen = self.now.geometry.bounds
         if touch.gesture == "tap":
             return self.touching(touch, pointers_in(moves.tap(start).inputs), node)
         if touch.gesture in MULTI_FINGER:
-            spread = retracing.spread(recorded, touch.start, was, start, node.bounds, screen)
+            spread = redrawing.spread(recorded, touch.start, was, start, node.bounds, screen)
             return self.touching(touch, spread, node)
         if touch.target and (sweeps or (touch.gesture == "drag" and touch.drop is None)):
             return self.touching(touch, self.scaled(was, node.bounds), node)
-        pointers = retracing.shifted(recorded, start, self.was.geometry, self.now.geometry)
+        pointers = redrawing.shifted(recorded, start, self.was.geometry, self.now.geometry)
         if (drop := touch.drop) is None:
             return self.touching(touch, pointers, node)
         # Scrolling to the place of the drop would move the widget that we are about to pick up.
@@ -185,7 +185,7 @@ class AdaptiveAim(ExactAim):
             reveal=False,
             mended=False,
         )
-        return self.touching(touch, retracing.bent(pointers, end, screen), node, dropped_on)
+        return self.touching(touch, redrawing.bent(pointers, end, screen), node, dropped_on)
 
     def typing(self, typing: TypeText) -> TypeText:
         if typing.target is None:
@@ -193,11 +193,11 @@ class AdaptiveAim(ExactAim):
 
         def approach(field: Node, snapshot: Snapshot) -> Point | None:
             centre = field.bounds.centre
-            return centre if field.focused else retracing.reachable_point(field, centre, snapshot)
+            return centre if field.focused else redrawing.reachable_point(field, centre, snapshot)
 
         _, field, point = self.find(typing.target, approach)
         if not field.focused:
-            self.seeker.make(moves.tap(point), "Tapped the field, to focus it")
+            self.seeker.make(moves.tap(point), "focus_field")
             field = self.find(typing.target, approach, reveal=False).node
         if not field.focused:
             raise AbandonedError(Verdict.DIVERGED, f"Cannot focus {typing.target}.")

@@ -85,7 +85,7 @@ class Judge:
         unlike = not is_baseline and stage.profile.key != self._script.profile_key
 
         def compared() -> Iterator[Event]:
-            twin = snapshot.image if snapshot.pixels == expected.pixels != "" else None
+            twin = snapshot.image if snapshot.pixel_hash == expected.pixel_hash != "" else None
             was = screens.screen_of(expected, twin, self._script.ignored_on(expected))
             now = screens.screen_of(stage.scribe.stored(snapshot), snapshot.image)
             if permissions.is_prompting(was.hierarchy) or permissions.is_prompting(now.hierarchy):

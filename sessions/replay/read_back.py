@@ -6,7 +6,7 @@ from sessions.log.actions import PressKey, TypeText
 from sessions.log.events import Verdict
 from sessions.log.steps import StepRecord
 from sessions.loop.moves import Move
-from sessions.recording.targeting import focused_field
+from sessions.loop.pointing import focused_field
 from sessions.replay.quarry import AbandonedError
 from sessions.replay.seeking import GRACE_SECONDS, Seeker
 
@@ -34,7 +34,7 @@ def ensure_typed(seeker: Seeker, move: Move, before: Node, recorded: StepRecord)
         for character in text:
             stage.send(Move(TypeText(character)))
             stage.run.pause(0.03)
-        seeker.note(Move(move.action), "Typed it again slowly, since characters were lost")
+        seeker.note(Move(move.action), "retype")
         stage.observe_again()
     if (arrived := short()) is not None:
         what = "Part of the secret" if move.action.secret else f"Only “{arrived}”"

@@ -12,8 +12,8 @@ from sessions.log.actions import Action, Expect, Touch, TypeText
 from sessions.log.events import Mode, StepAbandoned, Verdict
 from sessions.log.steps import StepRecord
 from sessions.loop.moves import Move, press
+from sessions.loop.pointing import focused_field
 from sessions.loop.stage import Stage
-from sessions.recording.targeting import focused_field
 from sessions.replay.aiming import AdaptiveAim, ExactAim
 from sessions.replay.judging import Judge
 from sessions.replay.quarry import AbandonedError, UnneededError
@@ -141,7 +141,7 @@ class Replayer:
         """A tap closes a menu or drawer, but an expectation leaves it over the screen."""
         if self._left_open:
             self._left_open = False
-            seeker.make(press("BACK"), "Closed what was opened for the last step")
+            seeker.make(press("BACK"), "close_leftover")
 
     def _keep_time(self, stage: Stage, line: Line) -> None:
         if self._mode == "adaptive":

@@ -62,7 +62,7 @@ class ReplayResult:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Repeats:
     """How often a session's replays on one device gave the worst of their verdicts."""
 
     session: UUID
@@ -79,17 +79,17 @@ class SuiteResults:
     id: UUID
     ended: bool
     replays: list[ReplayResult]
-    repeats: list[Tally]
+    repeats: list[Repeats]
 
 
-def tallies(replays: Sequence[ReplayResult]) -> list[Tally]:
+def tallies(replays: Sequence[ReplayResult]) -> list[Repeats]:
     alike = defaultdict(list)
     for replay in replays:
         alike[replay.session, replay.device].append(replay)
     return [_tally(group) for group in alike.values()]
 
 
-def _tally(replays: Sequence[ReplayResult]) -> Tally:
+def _tally(replays: Sequence[ReplayResult]) -> Repeats:
     # A replay that broke down, or has not reached its end, says nothing of the app.
     verdicts = Counter(
         replay.verdict
@@ -104,6 +104,6 @@ def _tally(replays: Sequence[ReplayResult]) -> Tally:
     elif attempts < 2:
         consistency = "unknown"
     first = replays[0]
-    return Tally(
+    return Repeats(
         first.session, first.session_name, first.device, worst, count, attempts, consistency
     )

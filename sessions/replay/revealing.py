@@ -9,12 +9,13 @@ from typing import Protocol
 
 from devices.android.hierarchy import Hierarchy, Node
 from devices.control.interfaces import Snapshot
+from sessions.log.purposes import Purpose
 from sessions.loop import moves
 from sessions.loop.moves import Move
 from sessions.replay import landmarks, scrolling
 from sessions.replay.locating import locate
 from sessions.replay.quarry import Quarry, is_wide
-from sessions.replay.retracing import reachable_point
+from sessions.replay.redrawing import reachable_point
 
 MAX_SCROLLS = 30  # each way
 MAX_CONTAINERS = 2
@@ -27,7 +28,7 @@ class Mover(Protocol):
     @property
     def snapshot(self) -> Snapshot: ...
 
-    def make(self, move: Move, purpose: str) -> None: ...
+    def make(self, move: Move, purpose: Purpose, label: str = "") -> None: ...
 
     def close_keyboard(self) -> bool: ...
 
@@ -49,8 +50,8 @@ class Revealer:
         yield from self._list_pane()
         yield from self._own_list()
         yield from self._detail_pane()
-        yield from self._opened("overflow", "Opened the overflow menu")
-        yield from self._opened("drawer", "Opened the drawer")
+        yield from self._opened("overflow", "open_overflow")
+        yield from self._opened("drawer", "open_drawer")
         yield from self._other_tabs()
         if not self._counterpart(self._list):
             for pager in landmarks.having("pager", self._live)[:1]:
@@ -74,9 +75,9 @@ class Revealer:
 
     def _scrolled(self, container: Node) -> Attempt:
         sideways = scrolling.scrolls_sideways(container)
-        purpose = "Turned the page" if landmarks.role_of(container) == "pager" else "Scrolled"
+        purpose: Purpose = "turn_page" if landmarks.role_of(container) == "pager" else "scroll"
 
-        def stroke(forward: bool, why: str) -> bool:
+        def stroke(forward: bool, why: Purpose) -> bool:
             ends = scrolling.stroke(container.bounds, sideways=sideways, forward=forward)
             return self._changed(moves.scroll(*ends), why)
 
@@ -88,16 +89,16 @@ class Revealer:
             place -= 1
             yield
         for _ in range(-place):
-            stroke(True, "Scrolled back to where it was")
+            stroke(True, "undo_scroll")
 
-    def _opened(self, role: landmarks.Role, purpose: str) -> Attempt:
+    def _opened(self, role: landmarks.Role, purpose: Purpose) -> Attempt:
         for button in landmarks.having(role, self._live)[:1]:
             if self._tap(button, purpose):
                 self.left_open = True
                 yield
                 yield from self._own_list()
                 self.left_open = False
-                self._mover.make(moves.press("BACK"), "Closed it again")
+                self._mover.make(moves.press("BACK"), "undo_opening")
 
     def _selected_tab(self) -> Attempt:
         for tab in landmarks.having("tab", self._quarry.hierarchy):
@@ -114,28 +115,28 @@ class Revealer:
 
         home = next((label for label, tab in tabs().items() if tab.selected), None)
         for label in labels:
-            if self._tap(tabs().get(label), f"Switched to the tab “{label}”"):
+            if self._tap(tabs().get(label), "switch_tab", label):
                 yield
                 yield from self._own_list()
         if home and labels:
-            self._tap(tabs().get(home), "Switched back")
+            self._tap(tabs().get(home), "undo_tab")
 
     def _list_pane(self) -> Attempt:
         """Recorded on two panes, while here the detail has covered the list."""
         recorded = self._recorded_list()
         if recorded and self._shows_one_of_two_panes() and not self._counterpart(recorded):
             for button in landmarks.having("up", self._live)[:1]:
-                if self._tap(button, "Went up to the list pane"):
+                if self._tap(button, "go_up"):
                     yield
 
     def _detail_pane(self) -> Attempt:
         """Recorded on two panes, while here the item's detail is not yet open."""
         for row in landmarks.selected_rows(self._quarry.hierarchy)[:1]:
             here = self._counterpart(row)
-            if here and not here.selected and self._tap(here, f"Opened “{row.label}” again"):
+            if here and not here.selected and self._tap(here, "reopen_row", row.label):
                 yield
                 if not self._counterpart(row.parent):  # it has covered the list
-                    self._mover.make(moves.press("BACK"), "Went back to the list")
+                    self._mover.make(moves.press("BACK"), "undo_row")
 
     def _recorded_list(self) -> Node | None:
         rows = landmarks.selected_rows(self._quarry.hierarchy)
@@ -149,13 +150,13 @@ class Revealer:
         recorded = {node.resource_id for node in self._quarry.hierarchy.nodes}
         return bool(here) and len(here & recorded) >= PANE_SHARE * len(here)
 
-    def _tap(self, node: Node | None, purpose: str) -> bool:
+    def _tap(self, node: Node | None, purpose: Purpose, label: str = "") -> bool:
         point = reachable_point(node, node.bounds.centre, self._mover.snapshot) if node else None
-        return point is not None and self._changed(moves.tap(point), purpose)
+        return point is not None and self._changed(moves.tap(point), purpose, label)
 
-    def _changed(self, move: Move, purpose: str) -> bool:
+    def _changed(self, move: Move, purpose: Purpose, label: str = "") -> bool:
         before = _layout(self._live)
-        self._mover.make(move, purpose)
+        self._mover.make(move, purpose, label)
         return _layout(self._live) != before
 
 

@@ -36,7 +36,7 @@ class Line:
     def restarts(self) -> bool:
         """Whether it starts the app anew, so that it does not matter what went before."""
         action = self.recorded.action
-        return isinstance(action, Launch) and bool(action.after) and not self.amended.deleted
+        return isinstance(action, Launch) and bool(action.reset) and not self.amended.deleted
 
 
 @dataclass(frozen=True)

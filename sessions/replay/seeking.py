@@ -9,7 +9,8 @@ from devices.android.geometry import Point
 from devices.android.hierarchy import Node
 from devices.control.interfaces import Snapshot
 from sessions.log import screens
-from sessions.log.events import Decision, RevealTried, Verdict, WidgetSought
+from sessions.log.events import Decision, OwnMoveMade, Verdict, WidgetSought
+from sessions.log.purposes import Purpose
 from sessions.loop import moves
 from sessions.loop.moves import Move
 from sessions.loop.stage import Stage
@@ -77,24 +78,26 @@ class Seeker:
     def decide(self, decision: Decision) -> None:
         self.stage.scribe.write(WidgetSought(self.stage.step + 1, decision))
 
-    def make(self, move: Move, purpose: str) -> None:
+    def make(self, move: Move, purpose: Purpose, label: str = "") -> None:
         """A move of the replay's own, which the recording did not have."""
         if not self._moved:
             self._before_first_move()
             self._moved = True
         self.stage.run.check()
         self.stage.send(move)
-        self.stage.scribe.write(RevealTried(self.stage.step + 1, move.action, move.inputs, purpose))
+        self.stage.scribe.write(
+            OwnMoveMade(self.stage.step + 1, move.action, move.inputs, purpose, label)
+        )
         self.stage.look()
 
-    def note(self, move: Move, purpose: str) -> None:
+    def note(self, move: Move, purpose: Purpose) -> None:
         """One that finished the last step."""
-        self.stage.scribe.write(RevealTried(self.stage.step, move.action, move.inputs, purpose))
+        self.stage.scribe.write(OwnMoveMade(self.stage.step, move.action, move.inputs, purpose))
 
     def close_keyboard(self) -> bool:
         # Back leaves the screen if the keyboard has gone since we looked, so ask again.
         if showing := bool(self.snapshot.window.keyboard and self.stage.device.window().keyboard):
-            self.make(moves.press("BACK"), "Closed the keyboard")
+            self.make(moves.press("BACK"), "close_keyboard")
         return showing
 
     def allow_prompts(self) -> None:
@@ -103,7 +106,7 @@ class Seeker:
             if (button := permissions.button_for("allow", self.snapshot.hierarchy)) is None:
                 return
             self.stage.send(tap := moves.tap(button.bounds.centre))
-            self.note(tap, "Allowed a permission that the recording was not asked for")
+            self.note(tap, "allow_permission")
             self._look()
 
     def changes(self, seconds: float) -> Iterator[None]:

@@ -7,7 +7,7 @@ from sessions.log.actions import SWEEPS, Expect, PressKey, Touch, TypeText
 from sessions.log.steps import StepRecord
 from sessions.replay import landmarks
 from sessions.replay.quarry import Quarry, is_wide
-from sessions.replay.retracing import reachable_point
+from sessions.replay.redrawing import reachable_point
 from sessions.replay.seeking import Seeker
 
 SHOWING = "What this step was to show is already on screen here."

@@ -66,7 +66,7 @@ def plan(
 ) -> list[Plan]:
     """Each session on each device. Replaying a replay runs its recording again."""
     jobs.end_abandoned()
-    recordings = dict.fromkeys(map(_recording_of, sources))
+    recordings = dict.fromkeys(map(recording_of, sources))
     if not 0 < len(devices := inventory.resolve(devices[: MAX_DEVICES + 1])) <= MAX_DEVICES:
         raise BadInputError(f"Choose from 1 to {MAX_DEVICES} devices.")
     if threshold is not None and not 0 <= threshold <= 100:
@@ -93,7 +93,7 @@ def plan(
     return plans
 
 
-def _recording_of(source: Session) -> Session:
+def recording_of(source: Session) -> Session:
     recording = Session.objects.filter(id=source.recording_id).first()
     if recording is None:
         raise BadInputError(f"The recording behind “{source.name}” has been deleted.")

@@ -5,13 +5,13 @@ from itertools import chain
 from devices.android.geometry import Point, Rect
 from devices.android.hierarchy import Node
 from devices.control.interfaces import Pointer, Snapshot, Window
-from sessions.log import imported, screens
+from sessions.log import screens
 from sessions.log.actions import SWEEPS, Target, Touch
 from sessions.log.events import Decision, Observation, Verdict
 from sessions.log.steps import StepRecord
 from sessions.loop.moves import pointers_in
-from sessions.recording.targeting import widget_under
-from sessions.replay import retracing
+from sessions.loop.pointing import widget_under
+from sessions.replay import redrawing
 from sessions.replay.locating import is_surface, locate_picture
 from sessions.replay.quarry import AbandonedError, Quarry
 from sessions.replay.seeking import GRACE_SECONDS, Seeker
@@ -25,20 +25,20 @@ def aimed(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointer]:
     assert recorded.before
     was, now = recorded.before.window, seeker.snapshot.window
     pointers = pointers_in(recorded.inputs)
-    if recorded.before.hierarchy_problem in (imported.NO_WIDGETS, imported.NO_SIZE):
+    if recorded.before.lacks:
         return _imported(seeker, touch, recorded)
     source, onto, place = _areas(touch.start, was, now)
     beside_a_window = recorded.before.hierarchy is not None and touch.target is None
     on_content = source == was.geometry.bounds and not beside_a_window
     if on_content and touch.gesture not in SWEEPS and recorded.before.picture == "own":
         if point := _by_picture(seeker, touch, recorded):
-            return retracing.shifted(pointers, point, was.geometry, now.geometry)
+            return redrawing.shifted(pointers, point, was.geometry, now.geometry)
         if was.geometry != now.geometry:
             raise AbandonedError(Verdict.DIVERGED, NOTHING_ALIKE)
     if touch.hasty and source != onto:
         reason = "The recorded touch came before its screen was captured, so its widget is unknown."
         raise AbandonedError(Verdict.DIVERGED, reason)
-    pointers = retracing.scaled(pointers, source, onto, now.geometry.bounds)
+    pointers = redrawing.scaled(pointers, source, onto, now.geometry.bounds)
     node = widget_under(seeker.snapshot, pointers[0].point)
     if beside_a_window and node and touch.gesture not in SWEEPS and not touch.hasty:
         reason = f"The recorded touch was on no widget, but would hit {Target.of(node)} here."
@@ -51,7 +51,7 @@ def aimed(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointer]:
 
 def frame_of(screen: Observation, now: Window) -> Rect:
     """What to scale from. A tool that gave no size meant the same pixels on any screen."""
-    return (now if screen.hierarchy_problem == imported.NO_SIZE else screen.window).geometry.bounds
+    return (now if screen.lacks == "widgets_and_size" else screen.window).geometry.bounds
 
 
 def is_on_a_picture(quarry: Quarry, touch: Touch) -> bool:
@@ -63,7 +63,7 @@ def is_on_a_picture(quarry: Quarry, touch: Touch) -> bool:
 
 
 def is_in_empty_web_view(quarry: Quarry, snapshot: Snapshot) -> bool:
-    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
+    nodes = snapshot.nodes
     was_inside = any("WebView" in node.class_name for node in quarry.node.ancestors())
     return was_inside and any("WebView" in n.class_name and not n.children for n in nodes)
 
@@ -75,11 +75,11 @@ def _imported(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointe
     frame = frame_of(recorded.before, seeker.snapshot.window)
     if touch.target and (node := _namesake(touch.target, seeker.snapshot)):
         seeker.decide(Decision(node.bounds, NAMESAKE_CONFIDENCE, "The only widget with its id."))
-        return retracing.scaled(pointers, touch.target.bounds, node.bounds, screen)
+        return redrawing.scaled(pointers, touch.target.bounds, node.bounds, screen)
     if recorded.before.picture == "own" and touch.gesture not in SWEEPS:
         was, now = recorded.before.window.geometry, seeker.snapshot.window.geometry
         if point := _by_picture(seeker, touch, recorded):
-            return retracing.shifted(pointers, point, was, now)
+            return redrawing.shifted(pointers, point, was, now)
         if frame != screen:
             raise AbandonedError(Verdict.DIVERGED, NOTHING_ALIKE)
     if not frame.contains(touch.start):
@@ -87,7 +87,7 @@ def _imported(seeker: Seeker, touch: Touch, recorded: StepRecord) -> list[Pointe
         raise AbandonedError(Verdict.DIVERGED, reason)
     reason = "The imported files name no widget here, so the touch keeps its place on the screen."
     seeker.decide(Decision(None, BLIND_CONFIDENCE, reason))
-    return retracing.scaled(pointers, frame, screen, screen)
+    return redrawing.scaled(pointers, frame, screen, screen)
 
 
 def _namesake(target: Target, snapshot: Snapshot) -> Node | None:

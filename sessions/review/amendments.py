@@ -9,8 +9,8 @@ from devices.android.geometry import Point, Rect
 from devices.errors import BadInputError
 from sessions.log import events, review_events, screens, store, streams
 from sessions.log.actions import Expect, Target, Touch, TypeText
+from sessions.loop.pointing import words_at
 from sessions.models import Session, Step
-from sessions.recording.targeting import words_at
 from sessions.replay.locating import touched_widget
 
 

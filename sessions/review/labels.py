@@ -55,3 +55,10 @@ def unused_names(stem: str) -> Iterator[str]:
     taken = {name.casefold() for name in alike}
     names = (f"{stem}-{number}" for number in count(1))
     return (name for name in names if name.casefold() not in taken)
+
+
+def unused_name(wanted: str) -> str:
+    """Itself, or else with a number from 2."""
+    names = (f"{wanted}-{number}" if number > 1 else wanted for number in count(1))
+    named = Session.objects.worth_naming()
+    return next(name for name in names if not named.filter(name__iexact=name).exists())

@@ -40,7 +40,7 @@ def screen(snapshot: Snapshot | None) -> Update:
     """The widgets that hovering may outline. There are none while the device is being driven."""
     if snapshot is None:
         return {"type": "screen", "settled": False}
-    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
+    nodes = snapshot.nodes
     return {
         "type": "screen",
         "settled": True,

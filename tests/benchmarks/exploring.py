@@ -13,12 +13,12 @@ from statistics import median
 
 from devices.simulator.apps.droidbot import read_run
 from devices.simulator.apps.generated.design import LABELS
-from sessions.explore.rules.model import Rules
 from sessions.explore.strategies.ape import ApeStrategy
 from sessions.explore.strategies.fastbot.hyper_events import Labels
 from sessions.explore.strategies.fastbot.model import Model
 from sessions.explore.strategies.fastbot.strategy import FastbotStrategy
 from sessions.explore.strategies.simple import RandomStrategy, SequentialStrategy
+from sessions.log.rules import Rules
 from tests.support.in_process import Trip, explore
 
 GENERATED_STEPS, CAPTURED_STEPS = 1000, 300

@@ -12,7 +12,7 @@ DECISIONS = """
 import json, msgspec
 from sessions.models import Session
 print(json.dumps([
-    [[s.verdict, msgspec.to_builtins([s.record.decision, s.record.reveals, s.record.action])]
+    [[s.verdict, msgspec.to_builtins([s.record.decision, s.record.own_moves, s.record.action])]
      for s in replay.steps.all()]
     for replay in Session.objects.filter(device__startswith="sim:")
 ]))

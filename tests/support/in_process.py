@@ -17,10 +17,10 @@ from devices.simulator.spec import parse_spec
 from devices.simulator.ui.dumping import dump
 from sessions.explore.disturbances import Disturber
 from sessions.explore.pilot import Pilot, Sight
-from sessions.explore.rules.model import Rules
 from sessions.explore.rules.rulebook import Rulebook
 from sessions.log import actions, conditions
 from sessions.log.outlines import outline_of
+from sessions.log.rules import Rules
 
 MEDIA = [conditions.PushFile("0" * 64, "/sdcard/sample")] * 3  # as many as a session has
 _parse = lru_cache(256)(parse_hierarchy)
@@ -78,7 +78,7 @@ def _look(phone):
 def _perform(phone, package, move):
     match action := move.action:
         case actions.Launch():
-            if action.after == "clearing":
+            if action.reset == "data":
                 phone.clear(package)
             phone.kill(package.name)
             phone.launch(package)

@@ -5,21 +5,10 @@ from itertools import groupby
 
 from sessions.crashes.signature import is_platform
 from sessions.log.actions import Action, Expect, Launch, Touch, TypeText
-from sessions.log.events import App, CrashDetected
+from sessions.log.events import App, CrashDetected, OwnMoveMade
+from sessions.log.purposes import WORDS
 from sessions.log.steps import StepRecord
 from sessions.models import Session
-
-# How a replay words its own moves, and how to ask the same of a person.
-_IMPERATIVES = {
-    "Closed": "Close",
-    "Opened": "Open",
-    "Switched": "Switch",
-    "Turned": "Turn",
-    "Went": "Go",
-}
-_UNDOINGS = ("Closed it again", "Switched back", "Scrolled back", "Went back")
-_KEYBOARD = "Closed the keyboard"
-_ALLOWED = "Allowed a permission"
 
 
 def instructions(session: Session) -> str:
@@ -39,27 +28,23 @@ def instructions(session: Session) -> str:
 
 def _lines(record: StepRecord, app: App) -> Iterator[str]:
     assert record.action
-    yield from _reveals(record.purposes)
+    yield from _reveals(record.own_moves)
     yield _worded(record.action, app)
-    if any(purpose.startswith(_ALLOWED) for purpose in record.purposes):
+    if any(move.purpose == "allow_permission" for move in record.own_moves):
         yield "Allow the permission"
 
 
-def _reveals(purposes: list[str]) -> Iterator[str]:
+def _reveals(moves: list[OwnMoveMade]) -> Iterator[str]:
     """Only those that led to the widget, and not the places where it was sought in vain."""
-    undone = max((n for n, p in enumerate(purposes, 1) if p.startswith(_UNDOINGS)), default=0)
-    needed = [p for n, p in enumerate(purposes) if n >= undone or p == _KEYBOARD]
-    for purpose, _ in groupby(needed):
-        verb, _, rest = purpose.partition(" ")
-        if purpose == "Scrolled":
-            yield "Scroll until what the next step needs is in view"
-        elif verb in _IMPERATIVES:
-            yield f"{_IMPERATIVES[verb]} {rest}"
+    undone = max((n for n, m in enumerate(moves, 1) if m.purpose.startswith("undo_")), default=0)
+    needed = (m for n, m in enumerate(moves) if n >= undone or m.purpose == "close_keyboard")
+    lines = (WORDS[move.purpose][1].format(move.label) for move in needed)
+    return (line for line, _ in groupby(lines) if line)
 
 
 def _worded(action: Action, app: App) -> str:
     match action:
-        case Launch(after="stopping"):
+        case Launch(reset="process"):
             return f"Force {app.label or action.package} to stop, and open it again"
         case Launch():
             return f"Clear the data of {app.label or action.package}, and open it"

@@ -1,6 +1,5 @@
 """Makes an ordinary recording of the trial that won."""
 
-from itertools import count
 from uuid import UUID, uuid4
 
 from django.db import transaction
@@ -10,6 +9,7 @@ from sessions.log import store
 from sessions.log.events import SessionStarted, StepEvent
 from sessions.log.search_events import AnySearchEvent
 from sessions.models import Session
+from sessions.review.labels import unused_name
 from sessions.secrets import Secrets
 
 
@@ -31,9 +31,3 @@ def keep_as_recording(trial: Session, search: Run, secrets: dict[str, str]) -> U
         started = SessionStarted("recording", name, trial.device, trial.app, origin=search.stream)
         writer.append(started, *events)
     return writer.stream
-
-
-def unused_name(wanted: str) -> str:
-    names = (f"{wanted}-{number}" if number > 1 else wanted for number in count(1))
-    named = Session.objects.worth_naming()
-    return next(name for name in names if not named.filter(name__iexact=name).exists())

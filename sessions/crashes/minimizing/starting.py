@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from devices.errors import BadInputError
 from sessions import jobs
-from sessions.crashes.minimizing.reproduction import unused_name
 from sessions.crashes.minimizing.search import Search
 from sessions.farm import inventory
 from sessions.log.events import SessionStarted
@@ -12,7 +11,7 @@ from sessions.log.search_events import SearchPlanned
 from sessions.models import Occurrence, Session
 from sessions.replay.script import Script
 from sessions.replay.starting import MAX_DEVICES
-from sessions.review.labels import MAX_NAME_LENGTH, checked_name
+from sessions.review.labels import MAX_NAME_LENGTH, checked_name, unused_name
 
 BUDGET = 100
 MAX_BUDGET = 10_000

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from sessions.explore.rules.files import Pause, RuleFile, Settings, Share, Text, blaming
-from sessions.explore.rules.model import Handling, Routine, Rules
 from sessions.explore.rules.routines import Step, Steps, read_steps, verb_for
 from sessions.explore.rules.xpaths import checked_xpath
+from sessions.log.rules import Handling, Routine, Rules
 
 WITHOUT_LIMIT = 1_000_000  # times: no exploration has more steps
 

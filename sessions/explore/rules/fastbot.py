@@ -11,10 +11,10 @@ from msgspec import Meta, Struct
 from devices.errors import BadInputError
 from sessions.explore.disturbances import WEIGHTS
 from sessions.explore.rules.files import Pause, RuleFile, Settings, Share, Text, blaming, quoted
-from sessions.explore.rules.model import Disturbance, Exclusion, Rewrite, Routine, Rules
 from sessions.explore.rules.routines import Step, Steps, read_steps
 from sessions.explore.rules.selectors import xpath_for
 from sessions.log.conditions import OpenLink
+from sessions.log.rules import Disturbance, Exclusion, Rewrite, Routine, Rules
 
 USUAL_FUZZING = 0.15  # Fastbot's weight for most kinds, which stands for our usual one
 FUZZING_KEYS: dict[Disturbance, tuple[str, ...]] = {

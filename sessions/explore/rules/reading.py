@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from devices.errors import BadInputError
 from sessions.explore.rules import ape, fastbot
 from sessions.explore.rules.files import RuleFile, quoted
-from sessions.explore.rules.model import Rules
+from sessions.log.rules import Rules
 
 MAX_FILES = 100
 READERS: dict[str, Callable[[RuleFile], Rules]] = ape.READERS | fastbot.READERS

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from devices.errors import BadInputError
 from sessions.explore.rules.files import MAX_ENTRIES, Pause, RuleFile, Text, blaming, quoted
-from sessions.explore.rules.model import RoutineStep, Verb
+from sessions.log.rules import RoutineStep, Verb
 
 VERBS: dict[str, Verb] = {
     "CLICK": "click",

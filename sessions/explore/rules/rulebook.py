@@ -8,7 +8,7 @@ from lxml import etree
 
 from devices.android.geometry import Geometry, Rect
 from devices.android.hierarchy import Hierarchy, Node
-from sessions.explore.rules.model import Exclusion, Handling, Routine, Rule, Rules
+from sessions.log.rules import Exclusion, Handling, Routine, Rule, Rules
 
 REWRITTEN = ("text", "description", "resource_id", "class_name")
 _compiled = cache(etree.XPath)

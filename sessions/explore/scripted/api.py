@@ -8,11 +8,11 @@ from typing import Any, NoReturn
 from devices.android.hierarchy import Node
 from devices.android.keycodes import KEYCODES
 from devices.errors import BadInputError
-from sessions.explore.rules.model import Verb
 from sessions.explore.scenes import BACK
 from sessions.explore.scripted.company import Company
 from sessions.explore.scripted.driver import Driver, Screen, usable
 from sessions.log.actions import Wait
+from sessions.log.rules import Verb
 from sessions.loop import moves
 from sessions.loop.moves import Move
 

@@ -8,10 +8,10 @@ from random import Random
 from devices.android.hierarchy import Node
 from devices.control.interfaces import Pointer
 from sessions.explore.offers import LONG_PRESS_MS, exposed_area, move_for
-from sessions.explore.rules.model import Verb
 from sessions.explore.scenes import Choice, Scene
 from sessions.explore.scripted.turns import Turns
 from sessions.log.actions import Target, Touch
+from sessions.log.rules import Verb
 from sessions.loop import moves
 from sessions.loop.moves import Move
 from sessions.loop.stage import Stage

@@ -26,7 +26,7 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class Step:
+class ForeignStep:
     action: Action | Stop
     inputs: tuple[Input, ...] = ()
     at: int | None = None  # milliseconds, on any one clock
@@ -55,7 +55,7 @@ class Notice:
     text: str
 
 
-Item = Step | Crash | Facts | Notice  # a crash belongs to the step before it
+Item = ForeignStep | Crash | Facts | Notice  # a crash belongs to the step before it
 
 ONLY_A_GRAPH = Notice(
     "The files hold a graph, not a history: each transition is one step, in the order of its "
@@ -68,9 +68,9 @@ def shown(what: str) -> Unplayable:
     return Unplayable(what if len(what) <= MAX_TITLE else f"{what[: MAX_TITLE - 1]}…")
 
 
-def unreadable(place: str, cause: object) -> tuple[Step, Notice]:
+def unreadable(place: str, cause: object) -> tuple[ForeignStep, Notice]:
     """A tool that is killed leaves half a record, which should not cost the rest of the run."""
     return (
-        Step(shown(f"Cannot read {place}"), why=shown(str(cause)).what),
+        ForeignStep(shown(f"Cannot read {place}"), why=shown(str(cause)).what),
         Notice("Some events could not be read. Each is a step that says which."),
     )

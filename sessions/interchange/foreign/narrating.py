@@ -12,7 +12,7 @@ from devices.control.interfaces import Pointer
 from devices.errors import BadInputError
 from sessions.crashes import mappings
 from sessions.interchange.bundle import values
-from sessions.interchange.foreign.account import Item, Sight, Step, Stop, shown
+from sessions.interchange.foreign.account import ForeignStep, Item, Sight, Stop, shown
 from sessions.interchange.foreign.pictures import Album
 from sessions.interchange.foreign.surveying import Survey
 from sessions.log import actions, events
@@ -35,17 +35,17 @@ class Narrator:
         self._names: dict[str, str] = {}  # of each secret
         self._index = self._ms = self._rotation = 0
         self._at: int | None = None
-        self._owed: Literal["stopping", "clearing"] | None = None
+        self._owed: Literal["process", "data"] | None = None
         self._seen: tuple[Sight, events.Observation] | None = None
 
     def tell(self, items: Iterable[Item]) -> Iterator[events.Event]:
         """A step waits for the next one, which may be the first to show what came of it."""
-        step = Step(Launch(""), why=ADDED_LAUNCH) if self._survey.needs_launch else None
+        step = ForeignStep(Launch(""), why=ADDED_LAUNCH) if self._survey.needs_launch else None
         crashes: list[Crash] = []
         for item in items:
             if isinstance(item, Crash):
                 crashes.append(item)
-            elif isinstance(item, Step):
+            elif isinstance(item, ForeignStep):
                 if step:
                     yield from self._step(step, item.before, crashes)
                     crashes = []
@@ -54,7 +54,7 @@ class Narrator:
             yield from self._step(step, None, crashes)
 
     def _step(
-        self, step: Step, next_sight: Sight | None, crashes: list[Crash]
+        self, step: ForeignStep, next_sight: Sight | None, crashes: list[Crash]
     ) -> Iterator[events.Event]:
         index = self._index = self._index + 1
         if self._seen and step.before in (None, self._seen[0]):
@@ -85,22 +85,22 @@ class Narrator:
         self._seen = sight, self._album.observation(sight, self._survey.package, self._rotation)
         return self._seen[1]
 
-    def _playable(self, step: Step) -> Action:
+    def _playable(self, step: ForeignStep) -> Action:
         """Nothing that it returns can act on another app."""
         action, package = step.action, self._survey.package
         is_ours = step.package in ("", package, self._survey.alias)
         if isinstance(action, Stop):
-            if is_ours and self._owed != "clearing":
-                self._owed = "clearing" if action.clears else "stopping"
+            if is_ours and self._owed != "data":
+                self._owed = "data" if action.clears else "process"
             return shown(f"{'Clear' if action.clears else 'Stop'} {step.package or package}")
         if not is_ours:
             return shown(f"{action}, in another app")
         match action:
             case Launch():
                 owed, self._owed = self._owed, None
-                after = "clearing" if owed == "clearing" else action.after or owed
+                reset = "data" if owed == "data" else action.reset or owed
                 action = Launch(
-                    package, action.activity or self._survey.facts.activity or None, after
+                    package, action.activity or self._survey.facts.activity or None, reset
                 )
             case actions.PressKey() if action.key not in KEYCODES:
                 return shown(str(action))

@@ -15,9 +15,10 @@ from sessions.interchange.bundle.vetting import MAX_MEGAPIXELS
 from sessions.interchange.foreign.account import Sight
 from sessions.interchange.foreign.folder import Folder
 from sessions.log import screens
-from sessions.log.events import Observation
+from sessions.log.events import Lack, Observation
 from sessions.log.outlines import outline_of
 
+NO_WIDGETS = "The imported files do not describe its widgets."
 BLANK = 238  # a light grey
 MIN_SIDE = 100
 DAMAGE = OSError, SyntaxError, ValueError, Pillow.DecompressionBombError
@@ -29,12 +30,12 @@ def size_of(folder: Folder, name: str) -> tuple[int, int] | None:
 
 
 class Album:
-    def __init__(self, folder: Folder, screen: Geometry, secrets: list[str], problem: str) -> None:
+    def __init__(self, folder: Folder, screen: Geometry, secrets: list[str], lacks: Lack) -> None:
         self.lacking: set[str] = set()  # pictures that are named, but missing or damaged
         self._folder = folder
         self._screen = screen
         self._secrets = secrets
-        self._problem = problem
+        self._lacks: Lack = lacks
         self._digests: dict[str, bytes] = {}
         self._stored: dict[tuple[bytes, bytes, int], Observation] = {}
 
@@ -71,10 +72,14 @@ class Album:
             np.full((height, width, 3), BLANK, np.uint8) if own is None else own,
             Window(Geometry(width, height, self._screen.density, rotation)),
             parse_hierarchy(sight.xml) if sight.xml else None,
-            "" if sight.xml else self._problem,
+            "" if sight.xml else NO_WIDGETS,
         )
         stored = screens.store(snapshot, self._secrets)
-        return replace(stored, picture="none" if own is None else "own")
+        return replace(
+            stored,
+            picture="none" if own is None else "own",
+            lacks=None if sight.xml else self._lacks,
+        )
 
     def _image(self, name: str) -> Image | None:
         picture = _opened(self._folder.content(name)) if name in self._folder else None

@@ -34,7 +34,7 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Run:
+class ForeignRun:
     tool: Tool
     folder: Folder
 
@@ -73,14 +73,14 @@ RULES = r"(.*/)?(max\.[a-z.]+|a[wb]l\.strings|ape\.(xpath.*|properties|strings))
 _LOOSE = r"([^/]+/)*[^/.]*(\.(log|txt|out|script|mks|monkey)|\.[^/]*\.(log|txt))?"
 
 
-def in_file(path: Path, *, alone: bool) -> Run:
+def in_file(path: Path, *, alone: bool) -> ForeignRun:
     """Unless it is `alone`, the files beside it may belong to its run."""
     own = Folder(_stem(path.name), {key_of(path.name): path})
     beside = own if alone else opening.around(path)
     sign = _sign_of(path)
     marked = [tool for tool, root in _marked(beside) if not root]
     if marked and (sign is None or sign[1] == console.DUMP):
-        return Run(marked[0], beside)
+        return ForeignRun(marked[0], beside)
     if sign is None:
         raise _unknown(own, path.name)
     tool, name = sign
@@ -89,15 +89,17 @@ def in_file(path: Path, *, alone: bool) -> Run:
     # Under its usual name it is part of a folder. Under another it may lie among anything.
     is_part = key_of(path.name) in (name, *ape.FILES) and tool in dict(MARKS)
     files = beside.files if is_part or tool is FASTBOT else {}
-    return Run(tool, Folder(beside.name if is_part else own.name, files | {name: path}))
+    return ForeignRun(tool, Folder(beside.name if is_part else own.name, files | {name: path}))
 
 
-def in_folder(folder: Folder) -> Run:
-    runs = [Run(tool, folder.within(root)) for tool, root in _marked(folder)]
+def in_folder(folder: Folder) -> ForeignRun:
+    runs = [ForeignRun(tool, folder.within(root)) for tool, root in _marked(folder)]
     if runs := runs or _logs(folder):
         return _only(runs)
     if dumps := folder.named(rf"(.*/)?{re.escape(console.DUMP)}"):
-        return _only([Run(FASTBOT, folder.within(d.removesuffix(console.DUMP))) for d in dumps])
+        return _only(
+            [ForeignRun(FASTBOT, folder.within(d.removesuffix(console.DUMP))) for d in dumps]
+        )
     raise _unknown(folder, folder.name)
 
 
@@ -107,7 +109,7 @@ def _marked(folder: Folder) -> Iterator[tuple[Tool, str]]:
         yield from ((tool, root) for root in sorted({match[1] for match in found if match}))
 
 
-def _logs(folder: Folder) -> list[Run]:
+def _logs(folder: Folder) -> list[ForeignRun]:
     """Those that users name as they like."""
     runs = []
     for name in folder.named(_LOOSE)[:MAX_CANDIDATES]:
@@ -115,7 +117,7 @@ def _logs(folder: Folder) -> list[Run]:
         if sign and sign[1] != console.DUMP:
             root, slash, base = name.rpartition("/")
             beside = folder.within(root + slash).files if sign[0] is FASTBOT else {}
-            runs.append(Run(sign[0], Folder(_stem(base), beside | {sign[1]: path})))
+            runs.append(ForeignRun(sign[0], Folder(_stem(base), beside | {sign[1]: path})))
     return runs
 
 
@@ -126,7 +128,7 @@ def _sign_of(path: Path) -> tuple[Tool, str] | None:
     return next(((t, name) for t, name, sign in SIGNS if re.search(sign, head, re.M)), None)
 
 
-def _only(runs: list[Run]) -> Run:
+def _only(runs: list[ForeignRun]) -> ForeignRun:
     if len(runs) > 1:
         names = ", ".join(run.folder.name for run in runs[:5]) + ", …" * (len(runs) > 5)
         raise RefusedError(f"it holds {len(runs)} runs ({names}). Import one at a time.")

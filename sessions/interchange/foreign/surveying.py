@@ -10,9 +10,9 @@ from devices.android.crashes import Crash
 from devices.android.geometry import Geometry
 from sessions.interchange.bundle.layout import MAX_EVENTS, RefusedError
 from sessions.interchange.bundle.values import ACTIVITY
-from sessions.interchange.foreign.account import Facts, Notice, Step, Stop
+from sessions.interchange.foreign.account import Facts, ForeignStep, Notice, Stop
 from sessions.interchange.foreign.pictures import MIN_SIDE, size_of
-from sessions.interchange.foreign.recognising import Run
+from sessions.interchange.foreign.recognising import ForeignRun
 from sessions.log.actions import Launch, Rotate, Touch, Unplayable, Wait
 from sessions.loop.moves import pointers_in
 
@@ -37,11 +37,11 @@ class Survey:
     notices: list[str]
 
 
-def survey(run: Run, package: str, size: tuple[int, int] | None) -> Survey:
+def survey(run: ForeignRun, package: str, size: tuple[int, int] | None) -> Survey:
     tally = _Tally(run)
     for item in run.tool.read(run.folder, UNMEASURED):
         match item:
-            case Step():
+            case ForeignStep():
                 tally.step(item)
             case Facts():
                 tally.learn(item)
@@ -55,7 +55,7 @@ def survey(run: Run, package: str, size: tuple[int, int] | None) -> Survey:
 
 
 class _Tally:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ForeignRun) -> None:
         self.steps = 0
         self.notices: dict[str, None] = {}
         self._folder = run.folder
@@ -63,7 +63,7 @@ class _Tally:
         self._facts = Facts()
         self._launches: dict[str, dict[str, None]] = {}  # each package's activities
         self._clues: Counter[str] = Counter()
-        self._first: Step | None = None  # that does anything
+        self._first: ForeignStep | None = None  # that does anything
         self._pictured: tuple[int, int] | None = None
         self._reach = 0, 0
         self._is_turned = False
@@ -81,7 +81,7 @@ class _Tally:
         self._clues[(crash.process or "").partition(":")[0]] += 1
         self._count(1)
 
-    def step(self, step: Step) -> None:
+    def step(self, step: ForeignStep) -> None:
         self.steps += 1
         self._count(2 + len(step.inputs) + bool(step.why))
         action, sight = step.action, step.before

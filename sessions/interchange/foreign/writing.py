@@ -15,23 +15,23 @@ from devices.control.interfaces import Profile
 from sessions import builds
 from sessions.interchange.foreign.narrating import Narrator
 from sessions.interchange.foreign.pictures import Album
-from sessions.interchange.foreign.recognising import Run
+from sessions.interchange.foreign.recognising import ForeignRun
 from sessions.interchange.foreign.surveying import Survey, survey
-from sessions.interchange.recordings import variable_of, variables_needed
+from sessions.interchange.recordings import variables_needed
 from sessions.interchange.results import Imported
-from sessions.log import codec, events, imported, projections
+from sessions.log import codec, events, projections
 from sessions.models import Session, StoredEvent
-from sessions.review.labels import unused_names
-from sessions.secrets import Secrets
+from sessions.review.labels import unused_name
+from sessions.secrets import Secrets, variable_of
 
 BATCH = 1000
 MAX_NAME = 100
 
 
-def import_run(run: Run, actor: str, package: str, size: tuple[int, int] | None) -> Imported:
+def import_run(run: ForeignRun, actor: str, package: str, size: tuple[int, int] | None) -> Imported:
     found, stream = survey(run, package, size), uuid4()
-    problem = imported.NO_WIDGETS if found.is_measured else imported.NO_SIZE
-    album = Album(run.folder, found.screen, found.secrets, problem)
+    lacks: events.Lack = "widgets" if found.is_measured else "widgets_and_size"
+    album = Album(run.folder, found.screen, found.secrets, lacks)
     narrator = Narrator(found, album)
     told = narrator.tell(run.tool.read(run.folder, found.screen))
     # Pictures take long to store, so the events wait in a file and the database is not held up.
@@ -49,14 +49,17 @@ def import_run(run: Run, actor: str, package: str, size: tuple[int, int] | None)
     return Imported(session, 1, count, needed, [*found.notices, *_notices(narrator, album)])
 
 
-def _opening(run: Run, found: Survey) -> Iterator[events.Event]:
+def _opening(run: ForeignRun, found: Survey) -> Iterator[events.Event]:
     facts, screen = found.facts, found.screen
     manifest = builds.store_manifest(Manifest(facts.activities)) if facts.activities else None
     # An explorer starts at the launcher's activity, which another build may name otherwise.
     activity = facts.activity if run.tool.kind == "recording" else ""
     app = events.App(found.package, activity=activity or None, manifest=manifest)
     model = _printable(facts.model)
-    name, device = _unused(_printable(run.folder.name) or run.tool.name), model or "another device"
+    name, device = (
+        unused_name(_printable(run.folder.name) or run.tool.name),
+        model or "another device",
+    )
     yield events.SessionStarted(run.tool.kind, name, device, app, imported_from=run.tool.name)
     if 0 < facts.api < 1000:
         yield events.DeviceClaimed("", model, Profile(facts.api, *screen.size, screen.density))
@@ -64,11 +67,6 @@ def _opening(run: Run, found: Survey) -> Iterator[events.Event]:
 
 def _printable(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text[:MAX_NAME]).split())
-
-
-def _unused(name: str) -> str:
-    is_taken = Session.objects.worth_naming().filter(name__iexact=name).exists()
-    return next(unused_names(name)) if is_taken else name
 
 
 def _rows(stream: UUID, spool: IO[bytes], actor: str) -> Iterator[StoredEvent]:

@@ -7,12 +7,12 @@ from typing import Any
 import yaml
 
 from devices.control.plain import TYPED_AS_KEYS, split_at_keys
-from sessions.interchange.recordings import variable_of
 from sessions.interchange.results import Export
 from sessions.interchange.scripts.plan import PROMPT_BUTTONS, Instruction, Plan, comment
 from sessions.interchange.scripts.selectors import Selector
 from sessions.log import actions, conditions
 from sessions.models import Session
+from sessions.secrets import variable_of
 
 Command = str | dict[str, Any]
 
@@ -60,10 +60,10 @@ def _pattern(text: str) -> str:
 
 def _commands(plan: Plan, step: Instruction) -> Iterator[Command]:
     match action := step.action:
-        case actions.Launch() if step is plan.opening or action.after == "clearing":
+        case actions.Launch() if step is plan.opening or action.reset == "data":
             yield {"launchApp": {"clearState": True, "permissions": {"all": "unset"}}}
         case actions.Launch():
-            yield RESTART if action.after else RESUME
+            yield RESTART if action.reset else RESUME
         case actions.Wait():  # Maestro has no sleep, but may wait in vain
             absent = {"visible": "Tapdeck waits here", "timeout": action.ms, "optional": True}
             yield {"extendedWaitUntil": absent}

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator
 
 from devices.control.interfaces import Pointer
-from sessions.interchange.recordings import variable_of
 from sessions.interchange.results import Export
 from sessions.interchange.scripts.plan import Instruction, Plan, comment
-from sessions.log import actions, conditions, imported
+from sessions.log import actions, conditions
 from sessions.loop import moves
 from sessions.models import Session
+from sessions.secrets import variable_of
 
 PHASES = {"down": 0, "up": 1, "move": 2}
 TYPED_AS_KEYS = {"\n": "ENTER", "\t": "TAB", ",": "COMMA", ")": "NUMPAD_RIGHT_PAREN"}
@@ -74,9 +74,9 @@ def typed(text: str) -> Iterator[str]:
 def _events(plan: Plan, step: Instruction) -> Iterator[str]:
     match action := step.action:
         case actions.Launch():
-            if step is plan.opening or action.after == "clearing":
+            if step is plan.opening or action.reset == "data":
                 yield _run("pm", "clear", action.package)
-            elif action.after:
+            elif action.reset:
                 yield _run("am", "force-stop", action.package)
             yield _launch(action.package, action.activity or plan.app.activity)
         case actions.Wait():
@@ -161,7 +161,7 @@ def _press(key: str) -> str:
 
 def _is_measured(recording: Session) -> bool:
     screen = recording.steps.all()[0].record.after
-    return not (screen and screen.hierarchy_problem == imported.NO_SIZE)
+    return not (screen and screen.lacks == "widgets_and_size")
 
 
 def _pause(step: Instruction, following: Instruction | None) -> list[str]:

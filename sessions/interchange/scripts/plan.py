@@ -23,7 +23,7 @@ from sessions.log.actions import (
     Unplayable,
     Wait,
 )
-from sessions.log.events import ActionPerformed, Observation, RevealTried
+from sessions.log.events import ActionPerformed, Observation, OwnMoveMade
 from sessions.loop.moves import pointers_in
 from sessions.models import Session
 from sessions.review import amendments
@@ -134,34 +134,34 @@ def _instructions(recording: Session) -> Iterator[Instruction]:
         scrolled = _scroll_direction(action)
 
 
-def _reveals(recording: Session) -> defaultdict[tuple[int, bool], list[RevealTried]]:
+def _reveals(recording: Session) -> defaultdict[tuple[int, bool], list[OwnMoveMade]]:
     """Tapdeck's own moves, in a recording that went on from another's steps.
 
     By step, and by whether they came after its action, which only the log's order tells.
     """
     reveals, performed = defaultdict(list), 0
-    rows = store.read(recording.id).filter(type__in=["reveal_tried", "action_performed"])
+    rows = store.read(recording.id).filter(type__in=["own_move_made", "action_performed"])
     for row in rows.iterator():
         match event := row.event:
             case ActionPerformed():
                 performed = event.step
-            case RevealTried():
+            case OwnMoveMade():
                 reveals[event.step, event.step == performed].append(event)
     return reveals
 
 
-def _uncovering(reveal: RevealTried, geometry: Geometry) -> Instruction:
+def _uncovering(reveal: OwnMoveMade, geometry: Geometry) -> Instruction:
     return Instruction(
         reveal.step,
         reveal.move,
         geometry,
-        f"Before {reveal.step}. {reveal.purpose or reveal.move}",
+        f"Before {reveal.step}. {reveal}",
         pointers=pointers_in(reveal.inputs),
-        closes_keyboard=reveal.purpose == "Closed the keyboard",
+        closes_keyboard=reveal.purpose == "close_keyboard",
     )
 
 
-def _finishing(reveals: list[RevealTried], geometry: Geometry) -> Iterator[Instruction]:
+def _finishing(reveals: list[OwnMoveMade], geometry: Geometry) -> Iterator[Instruction]:
     """A tap allowed a permission. The rest probed for a hang, or typed lost characters again."""
     for reveal in reveals:
         if isinstance(tap := reveal.move, Touch):
@@ -176,7 +176,7 @@ def _as_amended(action: Action, changes: Amended) -> Action:
     if isinstance(action, Expect) and changes.text is not None:
         return Expect(action.target, changes.text)
     if isinstance(action, Launch) and action.activity and action.activity.startswith("."):
-        return Launch(action.package, action.package + action.activity, action.after)
+        return Launch(action.package, action.package + action.activity, action.reset)
     return action
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from django.template.loader import render_to_string
 from django.utils.text import slugify
 
-from sessions.interchange.recordings import variable_of
 from sessions.interchange.results import Export
 from sessions.interchange.scripts.plan import PROMPT_BUTTONS, Instruction, Plan, comment
 from sessions.interchange.scripts.selectors import Selector
 from sessions.log import actions, blobs, conditions
 from sessions.models import Session
+from sessions.secrets import variable_of
 
 MAX_EMBEDDED_BYTES = 256 * 1024
 
@@ -40,7 +40,7 @@ def export(session: Session) -> Export:
 def _statements(plan: Plan, step: Instruction) -> Iterator[str]:
     match action := step.action:
         case actions.Launch():
-            yield _call("launch", after=action.after)
+            yield _call("launch", reset=action.reset)
         case actions.Wait():
             yield _call("wait", action.ms / 1000)
         case actions.Touch(gesture="tap" | "double_tap" | "long_press"):

@@ -23,7 +23,7 @@ from sessions.web.api.problems import Problem
 router = Router(tags=["suites"])
 
 
-class Order(Schema):
+class SuiteRequest(Schema):
     model_config = ConfigDict(extra="forbid")
 
     id: UUID = Field(
@@ -49,7 +49,7 @@ class ConsentNeeded(Problem):
     auth=testers_token,
     response={200: SuiteProgress, 201: SuiteProgress, codes_4xx: Problem, 409: ConsentNeeded},
 )
-def start_suite(request: HttpRequest, order: Order) -> Status[SuiteProgress | ConsentNeeded]:
+def start_suite(request: HttpRequest, order: SuiteRequest) -> Status[SuiteProgress | ConsentNeeded]:
     """Replay sessions, or those with a tag, on devices. Nothing starts unless everything can."""
     if (earlier := suites.progress(order.id)).replays:
         return Status(200, earlier)
@@ -104,7 +104,7 @@ def _known(suite: UUID) -> UUID:
     return suite
 
 
-def _plan(order: Order) -> list[starting.Plan]:
+def _plan(order: SuiteRequest) -> list[starting.Plan]:
     if (order.tag is None) == (not order.sessions):
         raise BadInputError("Give either `tag` or `sessions`.")
     if order.tag is None:

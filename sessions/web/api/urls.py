@@ -6,14 +6,22 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
+from ninja.operation import Operation
 
 from sessions.web.api import builds, listings, problems, suites
 from sessions.web.api.auth import any_token
 
 View = Callable[..., HttpResponse]
 
+
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Generated clients take their names from it, so it must not follow our modules."""
+        return operation.view_func.__name__
+
+
 # Ninja's own page of documentation would load scripts from a CDN.
-api = NinjaAPI(title="Tapdeck", version="1", urls_namespace="api", docs_url=None, auth=any_token)
+api = Api(title="Tapdeck", version="1", urls_namespace="api", docs_url=None, auth=any_token)
 problems.handle_for(api)
 for module in (builds, listings, suites):
     api.add_router("", module.router)

@@ -16,9 +16,9 @@ from devices.errors import BadInputError
 from sessions import builds, jobs
 from sessions.explore import starting
 from sessions.explore.findings import Findings, crash_groups_in
-from sessions.explore.rules.model import Rules
 from sessions.explore.rules.reading import read_rules
 from sessions.log.explore_events import ExplorationPlanned
+from sessions.log.rules import Rules
 from sessions.models import Session
 from sessions.review.labels import MAX_NAME_LENGTH
 from sessions.web.access import testers_only

@@ -67,7 +67,7 @@ def test_methods_are_collected_before_a_restart_and_a_crash_is_owned_up_to(farm,
         stage.hurry()
         yield Move(OpenLink("notes://timer"))
         yield press("BACK")
-        yield Move(Launch(PACKAGE, after="stopping"))
+        yield Move(Launch(PACKAGE, reset="process"))
         yield Move(OpenLink("notes://settings"))
         for name in ("previews", "Compact database"):
             nodes = stage.snapshot.hierarchy.nodes

@@ -5,12 +5,12 @@ from sessions import jobs
 from sessions.crashes.minimizing.progress import Progress
 from sessions.crashes.minimizing.starting import start_minimization
 from sessions.demo.tours import PACKAGE
-from sessions.explore.outcome import Outcome
-from sessions.explore.rules.model import Exclusion, Routine, RoutineStep, Rules
+from sessions.explore.findings import Findings
 from sessions.explore.starting import start_explorations
 from sessions.log import blobs, references, store
 from sessions.log.events import App
 from sessions.log.explore_events import ExplorationPlanned
+from sessions.log.rules import Exclusion, Routine, RoutineStep, Rules
 from tests.support import notes
 from tests.support.staged import assert_rebuilds_identically, staged
 
@@ -40,9 +40,9 @@ def test_a_prelude_signs_in_and_one_seed_gives_one_sequence(farm):
     assert (
         first.step_count
         == prelude.step_count + 60
-        == prelude.step_count + Outcome.of(first).summed.steps
+        == prelude.step_count + Findings.of(first).summary.steps
     )
-    assert f"{PACKAGE}.EditorActivity" in Outcome.of(first).coverage.reached
+    assert f"{PACKAGE}.EditorActivity" in Findings.of(first).coverage.reached
     own = [step.record for step in first.steps.filter(index__gt=prelude.step_count)]
     assert all(record.why for record in own)
     pictured = [record.after for record in own if record.after.picture == "own"]
@@ -59,7 +59,7 @@ def test_a_password_in_a_rule_stays_out_of_the_log_and_still_replays(farm, chann
     )
     session = explore(steps=6, rules=Rules(routines=(Routine(origin="sign in", steps=steps),)))
 
-    assert Outcome.of(session).coverage.reached[-1] == f"{PACKAGE}.MainActivity"
+    assert Findings.of(session).coverage.reached[-1] == f"{PACKAGE}.MainActivity"
     for row in store.read(session.id):
         assert "'tapdeck'" not in str(row.payload)
         assert not any(b'"tapdeck"' in blobs.get(d) for d in references.digests_in(row.event))
@@ -76,10 +76,10 @@ def test_any_of_its_crashes_replays_and_shrinks(farm):
         disturbance_weights=(("rotation", 0), ("key", 0), ("media", 0), ("background", 0)),
     )
     session = explore("sequential", 1, 22, rules=rules)
-    crashes = Outcome.of(session).distinct_crashes
+    crashes = Findings.of(session).distinct_crashes
     assert [crash.group.kind for crash in crashes] == ["native", "anr"]
 
-    replayed = Outcome.of(notes.replay(session, PHONE)).distinct_crashes
+    replayed = Findings.of(notes.replay(session, PHONE)).distinct_crashes
     assert [(c.step, c.group) for c in replayed] == [(c.step, c.group) for c in crashes]
 
     search = start_minimization(session, [PHONE], actor="tester", step=crashes[1].step, budget=1)

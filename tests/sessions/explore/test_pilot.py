@@ -8,7 +8,10 @@ from devices.android.hierarchy import parse_hierarchy
 from devices.control.interfaces import Window
 from sessions.explore.disturbances import Disturber
 from sessions.explore.pilot import Pilot, Sight, StuckError
-from sessions.explore.rules.model import (
+from sessions.explore.rules.rulebook import Rulebook
+from sessions.explore.strategies.simple import SequentialStrategy
+from sessions.log.actions import Launch
+from sessions.log.rules import (
     Exclusion,
     Handling,
     Rewrite,
@@ -16,9 +19,6 @@ from sessions.explore.rules.model import (
     RoutineStep,
     Rules,
 )
-from sessions.explore.rules.rulebook import Rulebook
-from sessions.explore.strategies.simple import SequentialStrategy
-from sessions.log.actions import Launch
 
 GEOMETRY = Geometry(400, 800, 160)
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from devices.android.geometry import Geometry
 from devices.errors import BadInputError
 from sessions.explore.rules import files
-from sessions.explore.rules.model import Handling, RoutineStep, Rules
 from sessions.explore.rules.reading import READERS, read_rules
 from sessions.explore.rules.rulebook import Rulebook, Ruling
 from sessions.explore.rules.xpaths import checked_xpath
+from sessions.log.rules import Handling, RoutineStep, Rules
 from tests.support.screens import node, rows, screen
 
 MAIN = "org.demo.Main"

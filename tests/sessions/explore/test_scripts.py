@@ -5,7 +5,6 @@ import pytest
 from devices.errors import BadInputError
 from sessions import jobs
 from sessions.demo.tours import PACKAGE
-from sessions.explore.rules.model import Rules
 from sessions.explore.scripted.loading import load
 from sessions.explore.starting import exploration_orders
 from sessions.following.starting import follower_orders
@@ -13,6 +12,7 @@ from sessions.log import blobs
 from sessions.log.conditions import OpenLink
 from sessions.log.events import App
 from sessions.log.explore_events import ExplorationPlanned
+from sessions.log.rules import Rules
 from tests.support.notes import PHONE, recording, titles, verdicts
 
 pytestmark = pytest.mark.usefixtures("farm")

@@ -6,7 +6,6 @@ import pytest
 from sessions import jobs
 from sessions.demo.tours import PACKAGE as NOTES
 from sessions.explore import shared_model
-from sessions.explore.rules.model import Rules
 from sessions.explore.shared_model import BATCH, SharedModel
 from sessions.explore.starting import start_explorations
 from sessions.explore.strategies.fastbot.hyper_events import Labels
@@ -16,6 +15,7 @@ from sessions.log import store, streams
 from sessions.log.events import App
 from sessions.log.explore_events import ExplorationPlanned
 from sessions.log.model_events import ModelOpened, OutcomesCounted, OutcomesTotalled
+from sessions.log.rules import Rules
 from sessions.log.verifying import verify
 from tests.support import in_process
 

@@ -11,7 +11,7 @@ from devices import leases
 from devices.adb import link
 from devices.errors import BadInputError, DeviceError
 from devices.models import Lease
-from farmsite.commands.following import follow
+from farmsite.commands.watching import follow
 from sessions import jobs
 from sessions.farm import hosts, inventory
 from sessions.log import review_events

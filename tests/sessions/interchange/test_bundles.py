@@ -243,7 +243,8 @@ def huge_picture(bundle):
 
 def action(bundle, action):
     bundle.set(
-        "action_performed", action=codec.encode(events.RevealTried(1, action, ()))[2]["move"]
+        "action_performed",
+        action=codec.encode(events.OwnMoveMade(1, action, (), "probe_hang"))[2]["move"],
     )
 
 

@@ -168,11 +168,11 @@ class TestScripts:
     def test_moves_that_uncovered_a_widget_come_first_and_probes_stay_out(self):
         back, menu = moves.press("BACK"), moves.tap(Point(10, 20))
         session = staged(
-            events.RevealTried(4, back.action, back.inputs, "Closed the keyboard"),
-            events.RevealTried(4, menu.action, menu.inputs, "Opened the menu"),
+            events.OwnMoveMade(4, back.action, back.inputs, "close_keyboard"),
+            events.OwnMoveMade(4, menu.action, menu.inputs, "open_overflow"),
             events.ActionPerformed(4, tap(SAVE), screen(), 4),
-            events.RevealTried(4, PressKey("SHIFT_LEFT"), ()),
-            events.RevealTried(4, menu.action, menu.inputs, "Allowed a permission"),
+            events.OwnMoveMade(4, PressKey("SHIFT_LEFT"), (), "probe_hang"),
+            events.OwnMoveMade(4, menu.action, menu.inputs, "allow_permission"),
             events.ActionPerformed(5, PressKey("BACK"), screen(Rect(0, 50, 40, 80)), 5),
         )
         assert [call.partition("(")[0] for call in calls(session)] == [
@@ -211,15 +211,15 @@ class TestScripts:
 
 @pytest.mark.django_db
 def test_waits_and_restarts_are_kept_and_what_can_only_be_shown_is_named():
-    restarts = (Launch("a.b", "a.b.Main", after) for after in ("stopping", "clearing"))
+    restarts = (Launch("a.b", "a.b.Main", reset) for reset in ("process", "data"))
     session = recorded(Wait(1500), Unplayable("RunCmd(reboot)"), *restarts)
     waiting, restarting, clearing = flow(session)
     assert waiting["extendedWaitUntil"]["timeout"] == 1500
     assert restarting["launchApp"]["stopApp"] and clearing["launchApp"]["clearState"]
     assert calls(session) == [
         "app.wait(1.5)",
-        "app.launch(after='stopping')",
-        "app.launch(after='clearing')",
+        "app.launch(reset='process')",
+        "app.launch(reset='data')",
     ]
     commands = [line for line in script("monkey", session)[0].splitlines() if "(" in line]
     assert [line for line in commands if line != "UserWait(4000)"][-5:] == [

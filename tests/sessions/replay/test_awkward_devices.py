@@ -20,7 +20,7 @@ def test_characters_that_a_stuttering_app_lost_are_typed_again():
         hand.expect("Groceries")
     replayed = replay(hand.session, f"{PHONE},quirks=stutter")
     assert not findings(replayed)
-    assert [step.index for step in replayed.steps.all() if step.record.reveals] == [3, 5]
+    assert [step.index for step in replayed.steps.all() if step.record.own_moves] == [3, 5]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_button_under_the_keyboard_of_a_smaller_screen_is_uncovered_first():
         hand.expect("Groceries")
     signing_in = replay(hand.session, SMALL).steps.get(title="Tap “Sign in”")
     assert signing_in.verdict == "passed"
-    assert list(map(str, signing_in.record.reveals)) == ["Press Back"]
+    assert [str(own.move) for own in signing_in.record.own_moves] == ["Press Back"]
 
 
 def test_a_screen_that_never_rests_is_recorded_and_replayed_by_its_widgets():

@@ -22,7 +22,7 @@ def test_it_scrolls_to_the_very_row_that_was_tapped(channel):
         hand.expect("Week 2 journal", text=True)
     small = replay(hand.session, SMALL)
     assert not findings(small)
-    assert small.steps.get(index=7).record.reveals
+    assert small.steps.get(index=7).record.own_moves
 
 
 def test_gestures_and_device_buttons_replay_in_both_modes():

@@ -19,7 +19,7 @@ def as_explored(session):
     def changed(event):
         match event:
             case ActionPerformed(action=Launch()) if event.step > 1:
-                return replace(event, action=replace(event.action, after="stopping"))
+                return replace(event, action=replace(event.action, reset="process"))
             case ScreenObserved() if event.step == session.step_count:
                 return replace(event, observation=replace(event.observation, picture="earlier"))
         return event

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sessions.explore.rules.model import Verb
 from sessions.explore.strategies.ape.naming import Name, Namelet, Naming
 from sessions.explore.strategies.ape.screens import Screen, Widget
+from sessions.log.rules import Verb
 
 SATURATING_USES = 2
 

@@ -5,8 +5,8 @@ from enum import IntFlag
 from functools import cache
 from typing import NamedTuple
 
-from sessions.explore.rules.model import Verb
 from sessions.explore.strategies.ape.screens import Screen, Widget
+from sessions.log.rules import Verb
 
 MAX_SPLIT = 8
 

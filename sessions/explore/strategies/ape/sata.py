@@ -5,8 +5,8 @@ from collections.abc import Callable
 from random import Random
 from statistics import mean, median_high
 
-from sessions.explore.rules.model import Verb
 from sessions.explore.strategies.ape.model import BACK_KEY, Action, Activity, Edge, Model, State
+from sessions.log.rules import Verb
 
 EPSILON = 0.05
 BASE_PRIORITIES: dict[Verb, int] = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from devices.android.hierarchy import Node
-from sessions.explore.rules.model import Verb
 from sessions.explore.scenes import Scene
+from sessions.log.rules import Verb
 
 TEXT_LENGTH = 8
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from random import Random
 
-from sessions.explore.rules.model import Verb
 from sessions.explore.scenes import BACK, Choice, Scene
 from sessions.explore.strategies.ape import evolving
 from sessions.explore.strategies.ape.model import Action, Model, Transition
 from sessions.explore.strategies.ape.sata import Sata
 from sessions.explore.strategies.ape.screens import Album, Screen, Widget
+from sessions.log.rules import Verb
 
 MAX_STALE_STEPS = 100  # in a row without a new edge
 MAX_LOOPS = 50  # steps in a row that stay in one state

@@ -8,7 +8,7 @@ import msgspec
 from devices.android.geometry import Geometry, Point, Rect
 from devices.android.keycodes import KEYCODES
 from devices.control.interfaces import Pointer
-from sessions.interchange.foreign.account import Step, shown
+from sessions.interchange.foreign.account import ForeignStep, shown
 from sessions.log.actions import Launch, Paste, Rotate, Target, Touch, TypeText
 from sessions.loop import moves
 from sessions.recording.strokes import LONG_PRESS_MS, MAX_GAP_MS
@@ -30,65 +30,65 @@ def rect(edges: Sequence[float | str]) -> Rect:
     return Rect(*point(left, top), *point(right, bottom))
 
 
-def tap(at: Point, ms: int = 0) -> Step:
+def tap(at: Point, ms: int = 0) -> ForeignStep:
     held = ms >= LONG_PRESS_MS
     inputs = Pointer("down", *at, 0), Pointer("up", *at, min(ms, MAX_GAP_MS) if held else 0)
-    return Step(Touch("long_press" if held else "tap", at, at), inputs)
+    return ForeignStep(Touch("long_press" if held else "tap", at, at), inputs)
 
 
-def swipe(start: Point, end: Point, ms: int = SWIPE_MS) -> Step:
+def swipe(start: Point, end: Point, ms: int = SWIPE_MS) -> ForeignStep:
     ms = min(max(ms, SWIPE_POINTS), MAX_GAP_MS)
     path = (
         Pointer("move", *between(start, end, index / SWIPE_POINTS), ms * index // SWIPE_POINTS)
         for index in range(1, SWIPE_POINTS + 1)
     )
     inputs = Pointer("down", *start, 0), *path, Pointer("up", *end, ms)
-    return Step(Touch("swipe", start, end), inputs)
+    return ForeignStep(Touch("swipe", start, end), inputs)
 
 
 def between(start: Point, end: Point, share: float) -> Point:
     return point(start.x + (end.x - start.x) * share, start.y + (end.y - start.y) * share)
 
 
-def aimed(step: Step, target: Target | None) -> Step:
+def aimed(step: ForeignStep, target: Target | None) -> ForeignStep:
     if not isinstance(step.action, Touch):
         return step
     return replace(step, action=msgspec.structs.replace(step.action, target=target))
 
 
-def press(key: str) -> Step:
+def press(key: str) -> ForeignStep:
     """By its name or its number."""
     if key.isdigit() and key not in _KEY_NAMES:
-        return Step(shown(f"Press the key numbered {key}"))
+        return ForeignStep(shown(f"Press the key numbered {key}"))
     move = moves.press(_KEY_NAMES.get(key, key.upper().removeprefix("KEYCODE_")))
-    return Step(move.action, move.inputs)
+    return ForeignStep(move.action, move.inputs)
 
 
-def typing(text: str) -> Step:
-    return Step(TypeText(text), (Paste(text, 0),))
+def typing(text: str) -> ForeignStep:
+    return ForeignStep(TypeText(text), (Paste(text, 0),))
 
 
-def launch(package: str, activity: str = "") -> Step:
+def launch(package: str, activity: str = "") -> ForeignStep:
     activity = package + activity if activity.startswith(".") else activity
-    return Step(Launch(package, activity or None), package=package)
+    return ForeignStep(Launch(package, activity or None), package=package)
 
 
-def restart(verb: str, package: str, activity: str = "") -> Step:
+def restart(verb: str, package: str, activity: str = "") -> ForeignStep:
     """For START, RESTART and CLEAN_RESTART."""
     step = launch(package, activity)
     assert isinstance(step.action, Launch)
-    after = {"RESTART": "stopping", "CLEAN_RESTART": "clearing"}.get(verb)
-    return replace(step, action=msgspec.structs.replace(step.action, after=after))
+    reset = {"RESTART": "process", "CLEAN_RESTART": "data"}.get(verb)
+    return replace(step, action=msgspec.structs.replace(step.action, reset=reset))
 
 
-def rotate(degree: int, *, lasting: bool) -> Step:
+def rotate(degree: int, *, lasting: bool) -> ForeignStep:
     turns = (degree // 90 if degree > 3 else degree) % 4
     if turns and not lasting:  # Monkey lets go at once, and the sensor turns the screen back
-        return Step(shown(f"Rotate to {turns * 90}° and let go"))
-    return Step(Rotate(turns))
+        return ForeignStep(shown(f"Rotate to {turns * 90}° and let go"))
+    return ForeignStep(Rotate(turns))
 
 
-def on_widget(verb: str, target: Target | None, screen: Geometry) -> Step:
+def on_widget(verb: str, target: Target | None, screen: Geometry) -> ForeignStep:
     """The verbs of Ape, which Fastbot and Kea2 inherit. A scroll's name describes the finger."""
     if verb == "BACK":
         return press("BACK")
@@ -104,4 +104,4 @@ def on_widget(verb: str, target: Target | None, screen: Geometry) -> Step:
             return aimed(swipe(centre, edges[verb]), target)
         if verb in ("CLICK", "LONG_CLICK"):
             return aimed(tap(centre, HOLD_MS if verb == "LONG_CLICK" else 0), target)
-    return Step(shown(verb.replace("_", " ").capitalize() or "An action with no name"))
+    return ForeignStep(shown(verb.replace("_", " ").capitalize() or "An action with no name"))

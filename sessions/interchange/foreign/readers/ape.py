@@ -11,9 +11,9 @@ from devices.android.geometry import Geometry
 from sessions.interchange.foreign.account import (
     ONLY_A_GRAPH,
     Facts,
+    ForeignStep,
     Item,
     Sight,
-    Step,
     shown,
     unreadable,
 )
@@ -84,7 +84,7 @@ class _Run:
             target = Target(target.bounds, *names)
         items = list(steps_for(logged, target, self._screen))
         # A launch has the number of the step before it, whose screen is gone.
-        if items and isinstance(first := items[0], Step):
+        if items and isinstance(first := items[0], ForeignStep):
             is_launch = isinstance(first.action, Launch)
             sight = None if is_launch else self._sight(logged.timestamp)
             items[0] = replace(first, at=at, before=sight)
@@ -119,14 +119,14 @@ class _Run:
             return []
         return self.steps(logged, self._now, logged.widget())
 
-    def _event(self, event: str, *, timed: bool) -> Iterator[Step]:
+    def _event(self, event: str, *, timed: bool) -> Iterator[ForeignStep]:
         kind, _, rest = event.partition(" ")
         if kind == "throttle":
             self._now += 0 if timed else min(int(rest), 10**9)
             return
         if kind == "start":
             told, self._told = self._told, []
-            if not any(isinstance(i, Step) and isinstance(i.action, Launch) for i in told):
+            if not any(isinstance(i, ForeignStep) and isinstance(i.action, Launch) for i in told):
                 yield from self._hand.lift()
                 yield replace(acts.launch(*rest.split()[:2] or [""]), at=self._now)
         elif self._told or kind == "key_up":
@@ -138,7 +138,7 @@ class _Run:
             yield from self._hand.motion(motion[1], fingers, self._now)
         else:
             yield from self._hand.lift()
-            step = Step(shown(event.removeprefix("TODO: ")))
+            step = ForeignStep(shown(event.removeprefix("TODO: ")))
             if kind == "key_down":
                 step = acts.press(rest.rpartition(" ")[2])
             elif turn := re.fullmatch(r"(persist )?(\d{1,3})", event):

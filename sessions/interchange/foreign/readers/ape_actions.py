@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from devices.android.crashes import Crash
 from devices.android.geometry import Geometry
-from sessions.interchange.foreign.account import Item, Step, shown
+from sessions.interchange.foreign.account import ForeignStep, Item, shown
 from sessions.interchange.foreign.readers import acts, crashes
 from sessions.interchange.foreign.readers.ape_graph import EDGES
 from sessions.interchange.foreign.readers.hand import Hand
@@ -78,7 +78,7 @@ def steps_for(logged: Logged, target: Target | None, screen: Geometry) -> Iterat
             yield acts.typing(logged.input_text)
 
 
-def _fuzzed(event: Fuzz, screen: Geometry) -> Iterator[Step]:
+def _fuzzed(event: Fuzz, screen: Geometry) -> Iterator[ForeignStep]:
     values = event.values if isinstance(event.values, list) else []
     points = [acts.point(x, y) for x, y in zip(values[::2], values[1::2], strict=False)]
     match kind := event.type.removeprefix("Ape").removesuffix("Event"):
@@ -96,4 +96,4 @@ def _fuzzed(event: Fuzz, screen: Geometry) -> Iterator[Step]:
                 yield from hand.touch("move" if index else "down", 0, point, index * FRAME_MS)
             yield from hand.lift()
         case _:
-            yield Step(shown(f"A random event: {kind}"))
+            yield ForeignStep(shown(f"A random event: {kind}"))

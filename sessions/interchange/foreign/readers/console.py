@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from devices.android.geometry import Geometry
-from sessions.interchange.foreign.account import Facts, Item, Notice, Sight, Step, shown
+from sessions.interchange.foreign.account import Facts, ForeignStep, Item, Notice, Sight, shown
 from sessions.interchange.foreign.folder import Folder
 from sessions.interchange.foreign.readers import acts, crashes
 from sessions.interchange.foreign.readers.crashes import DUMP
@@ -29,7 +29,7 @@ def read(folder: Folder, screen: Geometry) -> Iterator[Item]:
     if LOG not in folder:
         yield Notice("Without Fastbot's console log there are only the crashes.")
         for _, crash in dumped:
-            yield from (Step(shown(f"Whatever brought down {crash.process}")), crash)
+            yield from (ForeignStep(shown(f"Whatever brought down {crash.process}")), crash)
         return
     printed = {(m[2], int(m[3])) for m in crashes.HEADER.finditer(folder.text(LOG))}
     unprinted = [(at, crash) for at, crash in dumped if (crash.process, crash.pid) not in printed]
@@ -50,7 +50,7 @@ class _Console:
     def items(self) -> Iterator[Item]:
         for line in self._folder.printed(LOG):
             for item in self._line(self._without_prefix(line)):
-                yield replace(item, before=self._sight) if isinstance(item, Step) else item
+                yield replace(item, before=self._sight) if isinstance(item, ForeignStep) else item
         yield from self._finish()
         yield Facts(activities=tuple(self._listed or ()))
 
@@ -113,14 +113,14 @@ class _Console:
         yield from (replace(step, before=self._sight) for step in self._gesture())
         yield from self._crash()
 
-    def _gesture(self) -> Iterator[Step]:
+    def _gesture(self) -> Iterator[ForeignStep]:
         yield from self._hand.lift()
         yield from self._rolled()
 
-    def _rolled(self) -> Iterator[Step]:
+    def _rolled(self) -> Iterator[ForeignStep]:
         rolls, self._rolls = self._rolls, []
         if rolls:
-            yield Step(shown(f"Use the trackball (events: {len(rolls)})"), at=rolls[0])
+            yield ForeignStep(shown(f"Use the trackball (events: {len(rolls)})"), at=rolls[0])
 
     def _crash(self) -> Iterator[Item]:
         report, self._report = self._report, []
@@ -128,7 +128,7 @@ class _Console:
             yield crash
 
 
-def _step_for(line: str) -> Step | None:
+def _step_for(line: str) -> ForeignStep | None:
     if line.startswith("action type: "):
         return None  # the events that carry it out follow
     if key := re.match(r"Send(?:ing)? Key \(ACTION_(\w+)\): (\d+)(?: +// (KEYCODE_\w+))?", line):
@@ -139,4 +139,4 @@ def _step_for(line: str) -> Step | None:
         return acts.rotate(int(turn[1]), lasting=turn[2] == "true")
     if line.startswith("Switch: ") and (app := re.search(r";component=([\w.]+)/([^;]+)", line)):
         return acts.launch(app[1], app[2].replace("%24", "$"))
-    return Step(shown(re.sub(r"^Send(ing)? ", "", line)))
+    return ForeignStep(shown(re.sub(r"^Send(ing)? ", "", line)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from devices.android.crashes import Crash, crashes_in_text
-from sessions.interchange.foreign.account import Item, Notice, Step
+from sessions.interchange.foreign.account import ForeignStep, Item, Notice
 from sessions.interchange.foreign.folder import Folder
 from sessions.interchange.foreign.readers.records import local_ms
 
@@ -57,7 +57,7 @@ def among(items: Iterable[Item], crashes: Iterable[Timed]) -> Iterator[Item]:
     pending = deque(sorted(crashes, key=lambda timed: timed[0]))
     last, strays = None, 0
     for item in items:
-        if isinstance(item, Step) and item.at is not None:
+        if isinstance(item, ForeignStep) and item.at is not None:
             while pending and pending[0][0] < item.at:
                 _, crash = pending.popleft()
                 if last is None:

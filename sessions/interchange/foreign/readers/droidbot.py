@@ -12,10 +12,10 @@ from devices.errors import BadInputError
 from sessions.interchange.foreign.account import (
     ONLY_A_GRAPH,
     Facts,
+    ForeignStep,
     Item,
     Notice,
     Sight,
-    Step,
     Stop,
     shown,
     unreadable,
@@ -103,7 +103,7 @@ class _Run:
             yield replace(step, at=local_ms(stamp), before=was.sight, after=was.sight)
         yield replace(last, at=local_ms(stamp), before=was.sight, after=now.sight)
 
-    def _steps(self, event: Event, summary: str, was: _Screen) -> Iterator[Step]:
+    def _steps(self, event: Event, summary: str, was: _Screen) -> Iterator[ForeignStep]:
         view = was.own(event.view) if event.view else None
         view = view or next((v for v in was.views if v.view_str == event.view_str != ""), None)
         point = _place(event.x, event.y, view)
@@ -127,11 +127,13 @@ class _Run:
             case "intent" if event.intent:
                 yield shell.step_for(event.intent)
             case "kill_app":
-                yield Step(Stop())
+                yield ForeignStep(Stop())
             case "RotateDeviceToLandscape" | "RotateDeviceToPortrait" as turn:
-                yield Step(Rotate(int(turn.endswith("Landscape"))))
+                yield ForeignStep(Rotate(int(turn.endswith("Landscape"))))
             case other:  # the rest of the summary may hold a password
-                yield Step(shown(summary.partition("(")[0] or other or "An event with no name"))
+                yield ForeignStep(
+                    shown(summary.partition("(")[0] or other or "An event with no name")
+                )
 
     def _read_state(self, identity: str) -> _Screen:
         node, sight = self._nodes.get(identity), Sight(state=identity)
@@ -156,7 +158,7 @@ def _place(x: float | None, y: float | None, view: View | None) -> Point | None:
     return view.rect.centre if view else None
 
 
-def _touch(step: Step, point: Point, view: View | None, was: _Screen) -> Step:
+def _touch(step: ForeignStep, point: Point, view: View | None, was: _Screen) -> ForeignStep:
     """DroidBot often names a label, when it is the row around it that takes the touch."""
     if was.hierarchy is None:
         return acts.aimed(step, view.target if view else None)
@@ -166,18 +168,20 @@ def _touch(step: Step, point: Point, view: View | None, was: _Screen) -> Step:
     return acts.aimed(step, Target.of(node) if node else None)
 
 
-def _setting(text: str, view: View | None) -> Iterator[Step]:
+def _setting(text: str, view: View | None) -> Iterator[ForeignStep]:
     if view and view.text:
         why = "DroidBot replaces what a field holds."
         yield replace(acts.press("MOVE_END"), why=why)
-        yield Step(PressKey("DEL", PASSWORD_ROOM if view.is_password else len(view.text)), why=why)
+        yield ForeignStep(
+            PressKey("DEL", PASSWORD_ROOM if view.is_password else len(view.text)), why=why
+        )
     if view and view.is_password and text:
-        yield Step(TypeText(secret="password"), secret_value=text)
+        yield ForeignStep(TypeText(secret="password"), secret_value=text)
     else:
         yield acts.typing(text)
 
 
-def _scroll(area: Rect, direction: str) -> Step:
+def _scroll(area: Rect, direction: str) -> ForeignStep:
     across, down = FINGER_WAYS[direction.upper()]
     dx, dy = across * area.width * SCROLL_REACH, down * area.height * SCROLL_REACH
     x, y = area.centre

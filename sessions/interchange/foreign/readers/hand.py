@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from devices.android.geometry import Geometry, Point
-from sessions.interchange.foreign.account import Step
+from sessions.interchange.foreign.account import ForeignStep
 from sessions.recording.gestures import Ended, GestureReader
 from sessions.recording.messages import Pointed
 from sessions.recording.strokes import DOUBLE_TAP_MS, Touching
@@ -29,7 +29,7 @@ class Hand:
         """Whether so long a pause may be part of a gesture."""
         return self.is_down or (bool(self._reader.pause) and ms <= DOUBLE_TAP_MS)
 
-    def touch(self, phase: Phase, finger: int, at: Point, ms: int) -> Iterator[Step]:
+    def touch(self, phase: Phase, finger: int, at: Point, ms: int) -> Iterator[ForeignStep]:
         if not 0 <= finger < MAX_FINGERS:
             return
         if phase == "down":
@@ -39,7 +39,7 @@ class Hand:
         raw = Pointed(phase, at.x, at.y, UNBOUNDED, ms, finger)
         yield from self._steps(self._reader.feed(raw, self._screen))
 
-    def motion(self, action: str, fingers: dict[int, Point], ms: int) -> Iterator[Step]:
+    def motion(self, action: str, fingers: dict[int, Point], ms: int) -> Iterator[ForeignStep]:
         """As Android names it, such as MOVE or POINTER_UP 1, with every finger's place."""
         name, _, changed = action.partition(" ")
         phase: Phase = "down" if "DOWN" in name else "move" if name == "MOVE" else "up"
@@ -47,14 +47,14 @@ class Hand:
             if changed in ("", str(finger)):
                 yield from self.touch(phase, finger, at, ms)
 
-    def lift(self) -> Iterator[Step]:
+    def lift(self) -> Iterator[ForeignStep]:
         self._fingers.clear()
         yield from self._steps(self._reader.flush())
 
-    def _steps(self, happenings: Iterable[object]) -> Iterator[Step]:
+    def _steps(self, happenings: Iterable[object]) -> Iterator[ForeignStep]:
         for happening in happenings:
             if isinstance(happening, Touching):
                 self._began = happening.began
             elif isinstance(happening, Ended):
                 for ms, move in happening.moves:
-                    yield Step(move.action, move.inputs, self._began + ms)
+                    yield ForeignStep(move.action, move.inputs, self._began + ms)

@@ -10,7 +10,15 @@ import msgspec
 from msgspec import Struct, field
 
 from devices.android.geometry import Geometry
-from sessions.interchange.foreign.account import Facts, Item, Sight, Step, Stop, shown, unreadable
+from sessions.interchange.foreign.account import (
+    Facts,
+    ForeignStep,
+    Item,
+    Sight,
+    Stop,
+    shown,
+    unreadable,
+)
 from sessions.interchange.foreign.folder import Folder
 from sessions.interchange.foreign.readers import acts, crashes
 from sessions.interchange.foreign.readers.records import Pixels, T, decoded, local_ms
@@ -74,21 +82,21 @@ def _items(folder: Folder, screen: Geometry) -> Iterator[Item]:
         yield from rest
 
 
-def _steps(record: Record, screen: Geometry) -> Iterator[Step]:
+def _steps(record: Record, screen: Geometry) -> Iterator[ForeignStep]:
     if record.info == "kill_apps":
-        yield from (Step(Stop()), replace(acts.launch(""), why="Kea2 starts the app again."))
+        yield from (ForeignStep(Stop()), replace(acts.launch(""), why="Kea2 starts the app again."))
     elif record.type not in ("Monkey", "Script", "ScriptInfo"):
-        yield Step(shown("Random inputs" if record.type == "Fuzz" else record.type))
+        yield ForeignStep(shown("Random inputs" if record.type == "Fuzz" else record.type))
     elif record.type == "ScriptInfo":
         info = _nested(record.info, Info)
-        yield Step(shown(f"The property {info.prop} {STATES.get(info.state, info.state)}"))
+        yield ForeignStep(shown(f"The property {info.prop} {STATES.get(info.state, info.state)}"))
     elif record.type == "Script":
         yield from _scripted(_nested(record.info, Info))
     else:
         yield from _explored(_nested(record.info, Info), screen)
 
 
-def _explored(info: Info, screen: Geometry) -> Iterator[Step]:
+def _explored(info: Info, screen: Geometry) -> Iterator[ForeignStep]:
     if info.act in ("START", "RESTART", "CLEAN_RESTART"):
         yield acts.restart(info.act, "")
         return
@@ -101,7 +109,7 @@ def _explored(info: Info, screen: Geometry) -> Iterator[Step]:
         yield acts.typing(info.text)
 
 
-def _scripted(info: Info) -> Iterator[Step]:
+def _scripted(info: Info) -> Iterator[ForeignStep]:
     """A call to uiautomator2's server."""
     match info.method, info.params:
         case "click", [int() | float(), _, *_]:
@@ -117,9 +125,9 @@ def _scripted(info: Info) -> Iterator[Step]:
         case "setText", [dict(selector), *_]:
             # It needs no focus and leaves none, and its text may be a password.
             name = selector.get("resourceId") or selector.get("text") or "a field"
-            yield Step(shown(f"Set the text of {name}"))
+            yield ForeignStep(shown(f"Set the text of {name}"))
         case _:
-            yield Step(shown(f"Call {info.method or 'the device'}"))
+            yield ForeignStep(shown(f"Call {info.method or 'the device'}"))
 
 
 def _nested(value: str | dict[str, Any], shape: type[T]) -> T:

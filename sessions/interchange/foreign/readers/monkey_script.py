@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from devices.android.geometry import Geometry, Point
-from sessions.interchange.foreign.account import Facts, Item, Step, shown, unreadable
+from sessions.interchange.foreign.account import Facts, ForeignStep, Item, shown, unreadable
 from sessions.interchange.foreign.folder import Folder
 from sessions.interchange.foreign.readers import acts, shell
 from sessions.interchange.foreign.readers.hand import Hand, Phase
@@ -53,7 +53,7 @@ class _Script:
         self._now = 0
         self._last_pointer: tuple[int, int] | None = None  # its own time, and ours
 
-    def obey(self, keyword: str, words: list[str], line: str) -> Iterator[Step]:
+    def obey(self, keyword: str, words: list[str], line: str) -> Iterator[ForeignStep]:
         match keyword, len(words):
             case "DispatchPointer", 12 | 13:
                 yield from self._pointer([_number(word) for word in words])
@@ -61,7 +61,7 @@ class _Script:
                 ms = max(0, _number(words[0])) if keyword == "UserWait" else PROFILE_WAIT_MS
                 if not self.hand.goes_on_after(ms):
                     yield from self.hand.lift()
-                    yield Step(Wait(min(ms, MAX_WAIT_MS)), at=self._now)
+                    yield ForeignStep(Wait(min(ms, MAX_WAIT_MS)), at=self._now)
                 self._now += min(ms, MAX_WAIT_MS)
             case "PinchZoom", 9:
                 yield from self._pinch(_points(words[:8]))
@@ -69,11 +69,11 @@ class _Script:
                 pass  # the key's release
             case _:
                 yield from self.hand.lift()
-                step = _step_for(keyword, words) or Step(shown(line))
+                step = _step_for(keyword, words) or ForeignStep(shown(line))
                 yield replace(step, at=self._now)
                 self._now += max((item.ms for item in step.inputs), default=0)
 
-    def _pointer(self, numbers: list[int]) -> Iterator[Step]:
+    def _pointer(self, numbers: list[int]) -> Iterator[ForeignStep]:
         _, time, action, x, y = numbers[:5]
         if (phase := PHASES.get(action & 0xFF)) is None:
             raise ValueError(f"{action} is no action of a finger.")
@@ -84,7 +84,7 @@ class _Script:
         finger = numbers[12] if len(numbers) == 13 else 0
         yield from self.hand.touch(phase, finger, Point(x, y), self._now)
 
-    def _pinch(self, ends: list[Point]) -> Iterator[Step]:
+    def _pinch(self, ends: list[Point]) -> Iterator[ForeignStep]:
         yield from self.hand.lift()
         for index, action in enumerate(["DOWN", *["MOVE"] * acts.SWIPE_POINTS, "UP"]):
             share = min(1, index / acts.SWIPE_POINTS)
@@ -93,7 +93,7 @@ class _Script:
             self._now += FRAME_MS
 
 
-def _step_for(keyword: str, words: list[str]) -> Step | None:
+def _step_for(keyword: str, words: list[str]) -> ForeignStep | None:
     match keyword, words:
         case "Tap", [x, y]:
             return acts.tap(Point(_number(x), _number(y)))

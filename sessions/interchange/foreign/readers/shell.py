@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from sessions.interchange.foreign.account import Step, Stop, shown
+from sessions.interchange.foreign.account import ForeignStep, Stop, shown
 from sessions.interchange.foreign.readers import acts
 from sessions.log.actions import TypeText
 from sessions.log.conditions import Condition, OpenLink, SetPermission
@@ -17,7 +17,7 @@ _NUMBER = rf"({acts.NUMBER})"
 MAX_COMMAND = 2000
 
 
-def step_for(command: str) -> Step:
+def step_for(command: str) -> ForeignStep:
     line = " ".join(command.split())
 
     def like(pattern: str) -> re.Match[str] | None:
@@ -27,7 +27,7 @@ def step_for(command: str) -> Step:
     if found := like(rf"am start (?:{_LAUNCH_OPTION})*({_NAME})(?:/([\w.$]+))?"):
         step = acts.launch(found[1], found[2] or "")
     elif found := like(rf"(am force-stop|am kill|pm clear) ({_NAME})"):
-        step = Step(Stop(clears=found[1] == "pm clear"), package=found[2])
+        step = ForeignStep(Stop(clears=found[1] == "pm clear"), package=found[2])
     elif found := like(rf"am start (?:-W )?-a android\.intent\.action\.VIEW -d (\S+)( {_NAME})?"):
         step = _imposing(OpenLink(found[1].strip("'\"")), (found[2] or "").strip())
     elif found := like(rf"pm (grant|revoke) ({_NAME}) (\S+)"):
@@ -43,13 +43,13 @@ def step_for(command: str) -> Step:
     elif found := like(r"input text (\S+)"):
         step = acts.typing(found[1].replace("%s", " "))
     elif found := like(r'sh -c input\$\{IFS\}text\$\{IFS\}"\$TAPDECK_SECRET_(\w+)"'):
-        step = Step(TypeText(secret=found[1].lower()))  # as our own export writes it
-    return step or Step(shown(f"Shell command: {line}"))
+        step = ForeignStep(TypeText(secret=found[1].lower()))  # as our own export writes it
+    return step or ForeignStep(shown(f"Shell command: {line}"))
 
 
-def _imposing(condition: Condition, package: str) -> Step | None:
+def _imposing(condition: Condition, package: str) -> ForeignStep | None:
     try:
         msgspec.convert(msgspec.to_builtins(condition), type(condition))
     except msgspec.ValidationError:
         return None
-    return Step(condition, package=package)
+    return ForeignStep(condition, package=package)
