@@ -11,6 +11,7 @@ from keyword import iskeyword
 from pathlib import Path
 
 import pytest
+from django.core.management import get_commands, load_command_class
 
 from farmsite.cli import COMMANDS
 from tests.support import foreign
@@ -27,6 +28,7 @@ CANNOT_RUN_HERE = {
     "serve ": "It serves until it is stopped.",
     "worker$": "It needs a farm, and works until it is stopped.",
     "devices setup$": "It downloads from GitHub.",
+    "django ": "It is one of Django's, for a farm or for someone who is locked out.",
     "doctor SERIAL$": "It needs a real device.",
     "replay .*--server ": "It needs a remote server.",
 }
@@ -123,7 +125,11 @@ def test_the_examples_run(reader):
 @pytest.mark.parametrize("command", [command for command in examples() if not can_run(command)])
 def test_an_example_that_cannot_run_here_parses(command):
     name, *arguments = shlex.split(command)
-    parser_of(name).parse_args(arguments)
+    if name == "django":
+        name, *arguments = arguments
+        load_command_class(get_commands()[name], name).create_parser("", name).parse_args(arguments)
+    else:
+        parser_of(name).parse_args(arguments)
 
 
 @pytest.mark.parametrize("pattern", CANNOT_RUN_HERE)
@@ -135,6 +141,8 @@ def test_commands_in_sentences_have_only_options_that_exist():
     mentions = [m for page in PAGES for m in re.findall(r"`tapdeck ([a-z]+)([^`]*)`", prose(page))]
     assert mentions
     for name, rest in mentions:
+        if name == "django":
+            continue
         assert name in COMMANDS
         assert options_in(rest) <= options_of(name) | {"--help"}, f"tapdeck {name}{rest}"
 

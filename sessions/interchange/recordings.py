@@ -6,7 +6,7 @@ from devices.errors import BadInputError
 from sessions.log.actions import Action, TypeText
 from sessions.models import Session
 from sessions.review import amendments
-from sessions.secrets import variable_of
+from sessions.secrets import Secrets, variable_of
 
 
 def recording_of(session: Session) -> Session:
@@ -24,3 +24,9 @@ def variables_needed(recording: Session) -> list[str]:
     amended, _ = amendments.read(recording.id)
     kept = (step for step in recording.steps.iterator() if not amended[step.index].deleted)
     return variables_in(step.record.action for step in kept)
+
+
+def variables_lacking(recording: Session) -> list[str]:
+    """Those for which this Tapdeck holds no value."""
+    held = set(map(variable_of, Secrets(recording.id).stored()))
+    return [variable for variable in variables_needed(recording) if variable not in held]

@@ -88,6 +88,8 @@ class Mirror(Helper):
         for ms, together in groupby(pointers, lambda pointer: pointer.ms):
             time.sleep(max(0, began + ms / 1000 - time.monotonic()))
             self._send_pointers(together, geometry)
+            if ms == pointers[0].ms:  # a finger that came down late is still held as long
+                began = time.monotonic() - ms / 1000
 
     def point(self, pointer: Pointer, geometry: Geometry) -> None:
         """One event of a stroke, now."""

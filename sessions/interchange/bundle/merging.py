@@ -16,7 +16,7 @@ from devices.errors import TapdeckError
 from sessions.interchange.bundle.layout import RefusedError
 from sessions.interchange.bundle.reading import Bundle
 from sessions.interchange.bundle.vetting import Contents, vet
-from sessions.interchange.recordings import variables_needed
+from sessions.interchange.recordings import variables_lacking
 from sessions.interchange.results import Imported
 from sessions.log import blobs, codec, projections, store, streams
 from sessions.log.events import Event, SessionEnded
@@ -75,7 +75,7 @@ class _Merge:
     def result(self) -> Imported:
         recording = Session.objects.get(id=self._recording)
         notices = [*self._notices, *_cautions(recording)] if self._added else self._notices
-        secrets = variables_needed(recording)
+        secrets = variables_lacking(recording)
         return Imported(recording, self._new_sessions, self._added, secrets, notices)
 
     def _merge_recording(self, recording: UUID) -> None:

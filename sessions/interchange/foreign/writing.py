@@ -17,12 +17,12 @@ from sessions.interchange.foreign.narrating import Narrator
 from sessions.interchange.foreign.pictures import Album
 from sessions.interchange.foreign.recognising import ForeignRun
 from sessions.interchange.foreign.surveying import Survey, survey
-from sessions.interchange.recordings import variables_needed
+from sessions.interchange.recordings import variables_lacking
 from sessions.interchange.results import Imported
 from sessions.log import codec, events, projections
 from sessions.models import Session, StoredEvent
 from sessions.review.labels import unused_name
-from sessions.secrets import Secrets, variable_of
+from sessions.secrets import Secrets
 
 BATCH = 1000
 MAX_NAME = 100
@@ -44,8 +44,7 @@ def import_run(run: ForeignRun, actor: str, package: str, size: tuple[int, int] 
             if narrator.secrets:
                 Secrets(stream).replace(narrator.secrets)
     session = Session.objects.get(id=stream)
-    kept = set(map(variable_of, narrator.secrets))
-    needed = [variable for variable in variables_needed(session) if variable not in kept]
+    needed = variables_lacking(session)
     return Imported(session, 1, count, needed, [*found.notices, *_notices(narrator, album)])
 
 

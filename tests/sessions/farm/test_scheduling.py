@@ -116,7 +116,8 @@ def test_a_holder_that_lost_its_lease_neither_appends_nor_touches(session, on_fi
     ousted = replay(session, "two")
     assert "someone else took it" in ousted.reason
     assert verdicts(ousted) in ([], ["passed"])
-    assert commands == []
+    # Memory is measured on another thread, whose question may have been on its way already.
+    assert [script for script, _ in commands if not script.startswith("dumpsys meminfo")] == []
 
 
 def test_a_queued_job_keeps_its_pins_and_shows_in_the_queue(session, admin_client):

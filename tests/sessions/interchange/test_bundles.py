@@ -263,7 +263,7 @@ SPOILT = {
     "6 of its 7 events": lambda b: b.streams[b.recording].pop(),
     "500,000 events": lambda b: b.manifest["streams"].update({b.recording: 10**6}),
     "an event in .* limit of 1 MB": lambda b: b.set("device_claimed", model="m" * 2**20),
-    "is not an event": lambda b: b.set("device_claimed", profile=None),
+    "device_claimed is damaged": lambda b: b.set("device_claimed", profile=None),
     "have a gap": lambda b: b.set("action_performed", step=2**31),
     "goes on after it": lambda b: b.add(b.replay, events.SessionEnded("finished")),
     "replays another session": lambda b: b.streams[b.replay][0]["payload"].update(source=None),

@@ -42,7 +42,7 @@ def test_the_openapi_document_describes_every_route(client):
     document = client.get("/api/v1/openapi.json").json()
     assert len(document["paths"]) == 9
     assert all(op["security"] for route in document["paths"].values() for op in route.values())
-    assert "consistency" in document["components"]["schemas"]["Tally"]["properties"]
+    assert "consistency" in document["components"]["schemas"]["Repeats"]["properties"]
 
 
 def test_sessions_are_filtered_and_paged(api):
