@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from devices.android.geometry import Rect
 
+# How the titles of Android's own dialogs begin.
+CRASH_DIALOG, HANG_DIALOG = "Application Error", "Application Not Responding"
+
 _LAST_ANR = re.compile(r"^WINDOW MANAGER LAST ANR.*?(?=^WINDOW MANAGER (?!LAST)|\Z)", re.S | re.M)
 _OTHER_DISPLAY = re.compile(
     r"Display: mDisplayId=[1-9].*?(?=Display: mDisplayId=0|^WINDOW MANAGER|\Z)", re.S | re.M

@@ -11,7 +11,7 @@ from sessions.loop import moves
 from sessions.loop.moves import Move
 from sessions.replay import scrolling
 
-LONG_PRESS_MS = 750
+LONG_PRESS_MS = 600  # Android needs 400 or 500, and the device itself keeps the time
 LEAST_SIDE_DP = 6  # of the part of a widget that shows
 LEAST_STROKE_DP = 40
 # A row's centre may belong to a button inside it. These are shares of its width and height.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from devices.android import permissions
 from devices.android.hierarchy import Hierarchy, Node
 from devices.android.manifest import own_activity
+from devices.android.windows import HANG_DIALOG
 from devices.control.interfaces import Window
 from sessions.explore.disturbances import ORDINARY_TEXTS, Disturber
 from sessions.explore.offers import move_for, verbs_of
@@ -83,7 +84,9 @@ class Pilot:
             activity = None
         if sight.crashes > self._crashes:
             self._crashes = sight.crashes
-            self._crashes_by_widget[self._last_widget] += 1
+            # Android takes half a minute over a hang, so once is enough.
+            has_hung = (sight.window.focus or "").startswith(HANG_DIALOG)
+            self._crashes_by_widget[self._last_widget] += CRASHES_PER_WIDGET if has_hung else 1
             self._last_widget = None
             yield self._restart("The app crashed")
             return

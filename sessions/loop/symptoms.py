@@ -1,11 +1,10 @@
 """Signs on the screen that the app has crashed or hung, which can come well before the log's."""
 
+from devices.android.windows import CRASH_DIALOG, HANG_DIALOG
 from devices.control.device import Device
 from devices.control.interfaces import UNANSWERED, Snapshot
 from sessions.log.actions import Action, Launch, PressKey
 from sessions.log.conditions import SetPermission
-
-TROUBLE_DIALOGS = ("Application Error", "Application Not Responding")
 
 
 def seems_hung(snapshot: Snapshot, package: str) -> bool:
@@ -13,7 +12,7 @@ def seems_hung(snapshot: Snapshot, package: str) -> bool:
 
 
 def shows_trouble(snapshot: Snapshot) -> bool:
-    return (snapshot.window.focus or "").startswith(TROUBLE_DIALOGS)
+    return (snapshot.window.focus or "").startswith((CRASH_DIALOG, HANG_DIALOG))
 
 
 def seems_hurt(

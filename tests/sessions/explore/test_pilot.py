@@ -90,14 +90,15 @@ def test_it_restarts_at_once_when_back_has_closed_the_app():
     assert flight.take(1) == ["Restart app"]
 
 
-def test_a_widget_that_keeps_crashing_is_left_alone():
-    flight = Flight(sight(widget("boom", 0)), clears_on_restart=True)
+@pytest.mark.parametrize(("focus", "times"), [(None, 2), ("Application Not Responding: app", 1)])
+def test_a_widget_that_keeps_crashing_is_left_alone(focus, times):
+    flight = Flight(sight(widget("boom", 0), focus=focus), clears_on_restart=True)
     done = []
     for _ in range(12):
         done += flight.take(1)
         if done[-1] == "Tap “boom”":
             flight.screen = flight.screen._replace(crashes=flight.screen.crashes + 1)
-    assert done.count("Tap “boom”") == done.count("Clear and restart app") == 2
+    assert done.count("Tap “boom”") == done.count("Clear and restart app") == times
 
 
 @pytest.mark.parametrize(
