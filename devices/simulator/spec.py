@@ -14,6 +14,7 @@ PREFIX = "sim:"
 MODEL = "Simulated device"
 LOCALE = "en-US"
 SHORTEST_SIDE_DP = 240
+PHONE_DP = 400
 
 Side = Annotated[int, Meta(ge=240, le=4096)]
 # Ways in which real devices let their users down. docs/devices.md describes each.
@@ -52,7 +53,10 @@ def parse_spec(text: str) -> Spec:
     if "app" in options:
         folder = Path(str(options["app"])).expanduser().absolute()
         options["app"] = str(folder)
-        options.setdefault("size", "{}x{}".format(*read_run(folder).size))
+        captured = read_run(folder).size
+        if "size" not in options and min(captured) * 160 < SHORTEST_SIDE_DP * Spec().dpi:
+            options.setdefault("dpi", max(100, min(captured) * 160 // PHONE_DP))  # runs do not say
+        options.setdefault("size", "{}x{}".format(*captured))
     if "quirks" in options:
         options["quirks"] = str(options["quirks"]).lower().split("+")
     if "size" in options:
