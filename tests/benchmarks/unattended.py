@@ -21,7 +21,7 @@ def tapdeck(home, *words):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--strategies", nargs="+", default=["random", "ape", "fastbot"])
+    parser.add_argument("--strategies", nargs="+", default=["ape", "fastbot"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--no-replay", action="store_true")
     options = parser.parse_args()
