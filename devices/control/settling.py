@@ -104,9 +104,11 @@ def _settle_by_video(
     video = device.channels.video
     video.await_change(acted_at, acted_at + REACTION_SECONDS - time.monotonic())
     # The first look is taken on the chance that nothing more will move, and so overlaps the wait.
-    for rounds_left in reversed(range(ROUNDS)):
-        quiet = LULL_SECONDS if rounds_left == ROUNDS - 1 else QUIET_SECONDS
-        restless = _await_rest(device, window, overtaken, quiet)
+    for rounds_left in reversed(range(ROUNDS + 1)):
+        is_early = rounds_left == ROUNDS
+        restless = _await_rest(
+            device, window, overtaken, LULL_SECONDS if is_early else QUIET_SECONDS
+        )
         began = time.monotonic()
         snapshot = look(device)
         window = snapshot.window
@@ -115,6 +117,8 @@ def _settle_by_video(
         moved = video.moved_since(began, window)
         snapshot = replace(snapshot, moving=tuple(restless))
         steady = not (unforeseen(moved, snapshot) or window.in_transition)
+        if is_early and not restless and video.changed_at > began:
+            steady = False  # one frame of a spinner moves too little to count as a region
         if steady or snapshot.hierarchy is None or not rounds_left or overtaken():
             break
     return snapshot if steady or overtaken() else replace(snapshot, moving=(*restless, *moved))

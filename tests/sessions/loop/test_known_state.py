@@ -6,7 +6,7 @@ import pytest
 
 from sessions.log.conditions import OpenLink, Switch
 from sessions.loop.rig import Rig
-from tests.support.notes import PHONE, findings, recording, replay, verdicts
+from tests.support.notes import PHONE, findings, recording, replay
 
 
 def state_of(device):
@@ -42,7 +42,7 @@ def test_what_one_replay_leaves_is_gone_in_the_next(farm, attached, monkeypatch,
 
     monkeypatch.setattr(Rig, "send", watched)
     for _ in range(2):
-        assert set(verdicts(replay(hand.session, "phone"))) == {"passed"}
+        assert findings(replay(hand.session, "phone")) == []
     first, second = states[: len(states) // 2], states[len(states) // 2 :]
     assert first == second
     assert "notes.txt" in first[-1][0] and "notes.txt" not in second[0][0]
