@@ -85,6 +85,10 @@ class Hierarchy:
     def nodes(self) -> list[Node]:
         return [node for root in self.roots for node in root.walk()]
 
+    @property
+    def focused_field(self) -> Node | None:
+        return next((node for node in reversed(self.nodes) if node.focused and node.editable), None)
+
     def widget_at(self, point: Point) -> Node | None:
         """The widget that a touch here is meant for."""
         under = [node for node in reversed(self.nodes) if node.bounds.contains(point)]

@@ -97,14 +97,15 @@ def run(options: argparse.Namespace) -> Exit:
             sessions = [session for session in submitted if session.is_original]
             progress(f"Exploring {app.package} with {options.strategy} and the seed {plan.seed}.")
             explore_report.follow(sessions)
-            watching.follow(_followers(sessions), each_step=False)
+            followers = [one for session in sessions for one in Findings.of(session).followers]
+            watching.follow(followers, each_step=False)
     except KeyboardInterrupt:  # what it has found so far is worth telling
         _report(sessions, options)
         raise
     reports = _report(sessions, options)
     if failed := next((o.session for o in reports if o.session.reason), None):
         raise (BadInputError if failed.bad_input else TapdeckError)(failed.reason)
-    verdicts = {follower.verdict for follower in _followers(sessions)}
+    verdicts = {follower.verdict for findings in reports for follower in findings.followers}
     if Verdict.ERROR in verdicts:
         return Exit.INFRASTRUCTURE
     found = any(findings.crashes for findings in reports) or verdicts - {Verdict.PASSED}
@@ -161,10 +162,6 @@ def _orders(
     if options.follower:
         orders += follower_orders(orders[0], options.follower, options.follower_apk)
     return orders
-
-
-def _followers(sessions: list[Session]) -> list[Session]:
-    return Session.objects.filter(source__in=sessions, follows=True).last_attempts()
 
 
 def _report(sessions: list[Session], options: argparse.Namespace) -> list[Findings]:

@@ -48,11 +48,9 @@ class Credentials:
 
     def guarded(self, move: Move) -> Move:
         """A rule's text for a password field becomes a named secret."""
-        typing, hierarchy = move.action, self._stage.snapshot.hierarchy
+        typing = move.action
         # A field stays a password field after a “show password” button has unmasked it.
-        self._field_ids |= (
-            {n.resource_id for n in hierarchy.nodes if n.password} if hierarchy else set()
-        )
+        self._field_ids |= {n.resource_id for n in self._stage.snapshot.nodes if n.password}
         if not (isinstance(typing, TypeText) and typing.text in self._texts):
             return move
         field = focused_field(self._stage.snapshot)

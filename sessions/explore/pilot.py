@@ -1,7 +1,7 @@
 """All that an explorer decides: it keeps to the app, and lets a strategy choose within it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
@@ -87,7 +87,6 @@ class Pilot:
             # Android takes half a minute over a hang, so once is enough.
             has_hung = (sight.window.focus or "").startswith(HANG_DIALOG)
             self._crashes_by_widget[self._last_widget] += CRASHES_PER_WIDGET if has_hung else 1
-            self._last_widget = None
             yield self._restart("The app crashed")
             return
         del self._crashes_by_widget[self._last_widget]
@@ -146,12 +145,11 @@ class Pilot:
     def _offers(self, activity: str, ruling: Ruling, window: Window) -> dict[Choice, Move]:
         offers: dict[Choice, Move] = {}
         for node in ruling.hierarchy.nodes:
+            if node in ruling.excluded:
+                continue
             handling = ruling.handlings.get(node)
             ruled = handling.verbs if handling else None
-            real = ruling.originals[node]
-            for verb in (
-                () if node in ruling.excluded else verbs_of(real) if ruled is None else ruled
-            ):
+            for verb in verbs_of(ruling.originals[node]) if ruled is None else ruled:
                 choice = Choice(verb, node)
                 is_spent = self._crashes_by_widget[_name(activity, choice)] >= CRASHES_PER_WIDGET
                 if verb != "back" and not is_spent and (move := _aimed(verb, node, ruling, window)):
@@ -192,7 +190,7 @@ class Pilot:
 
     def _typing(self, text: str, why: str, *, clears: bool) -> Iterator[Intent]:
         hierarchy = self._look().hierarchy
-        field = _focused(hierarchy.nodes if hierarchy else [])
+        field = hierarchy.focused_field if hierarchy else None
         if field is None:
             return
         if clears and field.text and field.text != field.hint:
@@ -235,7 +233,3 @@ def _aimed(verb: Verb, node: Node, ruling: Ruling, window: Window) -> Move | Non
 def _name(activity: str, choice: Choice) -> object:
     node = choice.node
     return (activity, choice.verb, node.resource_id, node.label) if node else "back"
-
-
-def _focused(nodes: Sequence[Node]) -> Node | None:
-    return next((node for node in reversed(nodes) if node.focused and node.editable), None)

@@ -30,5 +30,4 @@ def words_at(hierarchy: Hierarchy, point: Point) -> Node | None:
 
 
 def focused_field(snapshot: Snapshot) -> Node | None:
-    nodes = snapshot.hierarchy.nodes if snapshot.hierarchy else []
-    return next((n for n in reversed(nodes) if n.focused and (n.editable or n.password)), None)
+    return snapshot.hierarchy.focused_field if snapshot.hierarchy else None

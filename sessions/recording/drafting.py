@@ -20,7 +20,7 @@ from sessions.recording.handover import Draft
 from sessions.recording.messages import Expected, Size
 from sessions.recording.passwords import Passwords
 from sessions.recording.screen_keyboard import KeyTouches
-from sessions.secrets import Secrets
+from sessions.secrets import Secrets, variable_of
 
 
 class Drafter:
@@ -112,7 +112,7 @@ class Drafter:
                 assert isinstance(move.action, TypeText)
                 self._tell(
                     "Keys touched for a password are not stored. To replay this, set "
-                    f"TAPDECK_SECRET_{move.action.secret.upper()}."
+                    f"{variable_of(move.action.secret)}."
                 )
                 yield move
             return

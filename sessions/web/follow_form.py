@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from devices.errors import BadInputError
 from sessions.following.starting import start_followers
 from sessions.models import Session
 from sessions.web.forms import ReplayForm
@@ -15,10 +14,6 @@ class FollowForm(ReplayForm):
             del self.fields[name]
 
     def start(self, source: Session, actor: str) -> list[Session]:
-        data = self.cleaned_data
         with self.starting() as apks:
-            if not (devices := [*data["devices"], *data["matrices"], *data["profiles"]]):
-                raise BadInputError("Choose a device.")
-            self.require_consent(source.app.package, devices)
-            return start_followers(source, devices, actor, apks)
+            return start_followers(source, self.devices_for(source), actor, apks)
         return []

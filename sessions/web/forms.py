@@ -152,15 +152,20 @@ class ReplayForm(StartForm):
             raise forms.ValidationError(str(error)) from error
         return lines
 
+    def devices_for(self, source: Session) -> list[str]:
+        """Those chosen, once there is consent to wipe the app on them."""
+        data = self.cleaned_data
+        if not (devices := [*data["devices"], *data["matrices"], *data["profiles"]]):
+            raise BadInputError("Choose a device.")
+        self.require_consent(source.app.package, devices)
+        return devices
+
     def start(self, source: Session, actor: str) -> list[Session]:
         data = self.cleaned_data
         with self.starting() as apks:
-            if not (devices := [*data["devices"], *data["matrices"], *data["profiles"]]):
-                raise BadInputError("Choose a device.")
-            self.require_consent(source.app.package, devices)
             return start_replays(
                 source,
-                devices,
+                self.devices_for(source),
                 actor=actor,
                 mode=data["mode"],
                 apks=apks,

@@ -11,9 +11,8 @@ from devices.control.plain import TOUCH_SLOP_DP
 
 # Each takes at least 5 ms, so a finger rests for the 100 ms over which Android measures a fling.
 STEPS_PER_STROKE = 21
-PATIENCE_SECONDS = (
-    90.0  # Android gives a hung app 30 for each event, even after it reports the hang
-)
+# Android gives a hung app 30 for each event, even after it reports the hang.
+PATIENCE_SECONDS = 90.0
 
 
 class AwaitedInput:
