@@ -12,7 +12,7 @@ from sessions.explore.choosing import strategy_for
 from sessions.explore.credentials import Credentials
 from sessions.explore.disturbances import Disturber
 from sessions.explore.methods import traced
-from sessions.explore.pilot import Intent, Pilot, Sight, StuckError
+from sessions.explore.pilot import CrashLoopError, Intent, Pilot, Sight, StuckError
 from sessions.explore.rules.rulebook import Rulebook
 from sessions.explore.splashes import Splashes
 from sessions.following.pacing import Pacer
@@ -80,9 +80,10 @@ class Explorer:
             try:
                 moves = self._within_budget(stage, first, pilot.intents())
                 yield from map(credentials.guarded, moves)
+            except CrashLoopError:
+                return  # the crash is the finding, and there is no more to see
             except StuckError as stuck:
-                if not stage.log.crashes:  # an app that crashes as it starts has told all
-                    raise BadInputError(f"{NOTHING_TO_USE} {stuck}.") from stuck
+                raise BadInputError(f"{NOTHING_TO_USE} {stuck}.") from stuck
             finally:
                 seconds = round(time.monotonic() - began, 3)
                 summary = ExplorationSummarized(stage.step - first, seconds, strategy.states)

@@ -46,6 +46,10 @@ class StuckError(Exception):
     """Restarting does not bring up anything to use."""
 
 
+class CrashLoopError(StuckError):
+    """The app crashes as it starts."""
+
+
 class Pilot:
     def __init__(
         self,
@@ -64,7 +68,7 @@ class Pilot:
         self._look = look
         self._crashes = 0
         self._detours = 0  # moves since the app was last in front
-        self._idle_restarts = 0
+        self._idle_restarts = self._idle_crashes = 0
         self._was_elsewhere = False  # before any prompt that is showing
         self._last_widget: object = None
         self._crashes_by_widget: Counter[object] = Counter()
@@ -84,6 +88,7 @@ class Pilot:
             activity = None
         if sight.crashes > self._crashes:
             self._crashes = sight.crashes
+            self._idle_crashes += 1
             # Android takes half a minute over a hang, so once is enough.
             has_hung = (sight.window.focus or "").startswith(HANG_DIALOG)
             self._crashes_by_widget[self._last_widget] += CRASHES_PER_WIDGET if has_hung else 1
@@ -113,7 +118,7 @@ class Pilot:
         ruling = Ruling(self._book, activity, hierarchy, window.geometry)
         offers = self._offers(activity, ruling, window)
         if len(offers) > 1:
-            self._idle_restarts = 0
+            self._idle_restarts = self._idle_crashes = 0
         fields = {c.node: move for c, move in offers.items() if c.node and c.node.editable}
         outline = outline_of(window, ruling.hierarchy)
         if kind := self._disturber.draw(outline, list(fields)):
@@ -215,7 +220,8 @@ class Pilot:
     def _restart(self, why: str) -> Intent:
         self._idle_restarts += 1
         if self._idle_restarts > MAX_IDLE_RESTARTS:
-            raise StuckError(why)
+            is_crashing = self._idle_crashes > MAX_IDLE_RESTARTS / 2
+            raise CrashLoopError(why) if is_crashing else StuckError(why)
         self._strategy.interrupt()
         self._detours, self._last_widget, self._was_elsewhere = 0, None, False
         package, activity = self._launch.package, self._launch.activity

@@ -7,7 +7,7 @@ from devices.android.geometry import Geometry, Rect
 from devices.android.hierarchy import parse_hierarchy
 from devices.control.interfaces import Window
 from sessions.explore.disturbances import Disturber
-from sessions.explore.pilot import Pilot, Sight, StuckError
+from sessions.explore.pilot import CrashLoopError, Pilot, Sight, StuckError
 from sessions.explore.rules.rulebook import Rulebook
 from sessions.explore.strategies.simple import SequentialStrategy
 from sessions.log.actions import Launch
@@ -169,6 +169,20 @@ def test_it_allows_its_own_apps_prompts_and_no_others():
 def test_it_gives_up_when_restarts_bring_up_nothing():
     with pytest.raises(StuckError, match="The rules keep us out"):
         Flight(sight(widget("one", 0)), blocked_activities=("app.Main",)).take(40)
+
+
+def test_an_app_that_crashes_as_it_starts_is_told_from_one_that_crashed_once():
+    def ending(crash_counts):
+        flight = Flight(sight(widget("one", 0)))
+        flight.take(1)
+        with pytest.raises(StuckError) as raised:
+            for crashes in crash_counts:
+                flight.screen = sight(activity="launcher/.Home", crashes=crashes)
+                flight.take(1)
+        return raised.type
+
+    assert ending(range(1, 40)) is CrashLoopError
+    assert ending([1] * 40) is StuckError
 
 
 def test_excluding_a_label_protects_the_row_that_takes_its_touch():
