@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from devices.errors import BadInputError, TapdeckError
 from farmsite.commands import consent, explore_report, watching
 from farmsite.commands.output import Exit, add_json_option, progress
-from sessions import builds, jobs
+from sessions import jobs
 from sessions.explore.findings import Findings
 from sessions.explore.rules.reading import read_rules
 from sessions.explore.scripted.loading import load
-from sessions.explore.starting import exploration_orders, only_app_on
+from sessions.explore.starting import app_to_explore, exploration_orders, only_app_on
 from sessions.farm import inventory
 from sessions.following.starting import follower_orders
 from sessions.log.events import App, Verdict
@@ -140,12 +140,9 @@ def _plan(options: argparse.Namespace) -> ExplorationPlanned:
 
 
 def _app(options: argparse.Namespace, prelude: Session | None) -> App:
-    if prelude and not options.apk and options.app in ("", prelude.app.package):
-        return prelude.app
-    paths = prelude.app.external_paths if prelude else ()
-    if not (options.app or options.apk):
+    if not (options.app or options.apk or prelude):
         return App(only_app_on(options.on))
-    app = builds.chosen(options.app, options.apk, paths)
+    app = app_to_explore(options.app, options.apk, prelude)
     if options.app not in ("", app.package):
         raise BadInputError(f"The APK is {app.package}, not {options.app}.")
     return app

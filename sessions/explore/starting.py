@@ -1,12 +1,13 @@
 """Checks a request to explore, and queues it for every device."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from uuid import uuid4
 
 from msgspec.structs import replace
 
 from devices.errors import BadInputError
-from sessions import jobs
+from sessions import builds, jobs
 from sessions.explore.credentials import withhold
 from sessions.farm import errands, inventory
 from sessions.log.events import App, SessionStarted
@@ -63,6 +64,13 @@ def exploration_orders(
         named = replace(started, name=next(names), device=device)
         orders.append(jobs.Order(named, secrets, [own], stream))
     return orders
+
+
+def app_to_explore(package: str, apks: Sequence[Path], prelude: Session | None) -> App:
+    """A prelude gives its build, unless another is named, and the paths that it needs cleaned."""
+    if prelude and not apks and package in ("", prelude.app.package):
+        return prelude.app
+    return builds.chosen(package, apks, prelude.app.external_paths if prelude else ())
 
 
 def only_app_on(devices: Sequence[str]) -> str:

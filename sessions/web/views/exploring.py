@@ -13,7 +13,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from msgspec.structs import replace
 
 from devices.errors import BadInputError
-from sessions import builds, jobs
+from sessions import jobs
 from sessions.explore import starting
 from sessions.explore.findings import Findings, crash_groups_in
 from sessions.explore.rules.reading import read_rules
@@ -74,8 +74,7 @@ class ExplorationForm(StartForm):
         data = self.cleaned_data
         with self.starting() as apks:
             plan, prelude = self._plan(), data["prelude"]
-            is_unnamed = prelude and not (apks or data["package"])
-            app = prelude.app if is_unnamed else builds.chosen(data["package"], apks)
+            app = starting.app_to_explore(data["package"], apks, prelude)
             self.require_consent(app.package, data["devices"])
             return starting.start_explorations(
                 plan, data["devices"], app, actor=actor, name=data["name"], prelude=prelude

@@ -1,3 +1,4 @@
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -6,12 +7,14 @@ from lxml import html
 from msgspec.structs import replace
 
 from devices.android.traces import Method
+from devices.simulator.apps import notes
 from devices.simulator.apps.notes.app import PACKAGE
 from sessions import jobs
 from sessions.explore.findings import Findings
 from sessions.explore.method_coverage import as_lines
 from sessions.log import blobs
 from sessions.log import explore_events as explored
+from sessions.log.events import App
 from sessions.models import Session
 from tests.support.notes import PHONE
 from tests.support.staged import crash, staged
@@ -52,6 +55,15 @@ def test_the_form_starts_an_exploration_whose_page_flags_an_idle_rule(phone, adm
 def test_a_bad_request_is_explained_and_starts_nothing(phone, admin_client, change, cause):
     assert cause in admin_client.post("/explore/", FORM | change).text
     assert not Session.objects.exists()
+
+
+def test_another_build_is_cleaned_as_the_preludes_was(phone, admin_client):
+    prelude = staged(app=App(PACKAGE, external_paths=("/sdcard/Notes",)))
+    with Path(notes.__file__).with_name("notes-2.apk").open("rb") as apk:
+        admin_client.post("/explore/", FORM | {"prelude": prelude.id, "apks": [apk]})
+    started = Session.objects.get(kind="exploration")
+    assert jobs.wait(started.id, 120)
+    assert (started.app.version_code, started.app.external_paths) == (2, ("/sdcard/Notes",))
 
 
 def test_it_asks_before_wiping_an_attached_phone(attached, admin_client):
