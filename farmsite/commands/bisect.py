@@ -44,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--apk",
         action="append",
         default=[],
-        metavar="FILE",
-        help="repeat it, oldest first, to find the first bad build",
+        metavar="PATH",
+        help="an APK, or a folder of splits; repeat it, oldest first, to find the first bad build",
     )
     parser.add_argument(
         "--repeat", type=int, default=1, metavar="N", help="replays of each; one bad makes it bad"
@@ -88,12 +88,20 @@ def _candidates(source: Session, devices: list[str], apks: list[str]) -> list[Ca
     """All are checked now, so that a slip in one does not show after an hour."""
     if len(devices) > 1 and len(apks) > 1:
         raise BadInputError("Give several builds or several devices, but not both.")
-    for apk in apks:
-        if (package := read_apks([Path(apk)]).package) != source.app.package:
-            raise BadInputError(f"{apk} is {package}, but the session is of {source.app.package}.")
+    builds = [_build(apk, source.app.package) for apk in apks]
     if apks and len(devices) == 1:
-        return [Candidate(apk, devices[0], [Path(apk)]) for apk in apks]
-    return [Candidate(device, device, list(map(Path, apks))) for device in devices]
+        return [Candidate(apk, devices[0], build) for apk, build in zip(apks, builds, strict=True)]
+    return [Candidate(device, device, builds[0] if builds else []) for device in devices]
+
+
+def _build(given: str, package: str) -> list[Path]:
+    path = Path(given)
+    files = sorted(path.glob("*.[aA][pP][kK]")) if path.is_dir() else [path]
+    if not files:
+        raise BadInputError(f"The folder {given} holds no APK.")
+    if (found := read_apks(files).package) != package:
+        raise BadInputError(f"{given} is {found}, but the session is of {package}.")
+    return files
 
 
 def _is_bad(source: Session, repeat: int, mildest: str, candidate: Candidate) -> bool:

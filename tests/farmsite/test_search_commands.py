@@ -1,5 +1,6 @@
 import argparse
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -38,8 +39,11 @@ with recording(signed_in=False) as hand:
         hand.tap(name)
 print(json.dumps(hand.session.name))
 """)
-    old, new = str(APKS / "notes.apk"), f"{APKS}/./notes-2.apk"
+    (folder := tmp_path / "splits").mkdir()
+    old, new = str(APKS / "notes.apk"), f"{tmp_path}/./splits"
     builds = ["bisect", session, "--on", phone(30), "--apk", old, "--apk", new]
+    assert "holds no APK" in demo.run(*builds, expect=2).stderr
+    shutil.copy(APKS / "notes-2.apk", folder / "BASE.APK")
     assert demo.json(*builds, expect=1)["first_bad"] == new
     assert "not both" in demo.run(*builds, "--on", phone(31), expect=2).stderr
     assert "absent.apk" in demo.run(*builds, "--apk", tmp_path / "absent.apk", expect=2).stderr
