@@ -9,11 +9,10 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
-from django.utils import timezone
 
 from devices.errors import TapdeckError
 from devices.leases import Grant
-from sessions.log import codec, projections
+from sessions.log import projections
 from sessions.log.events import Event
 from sessions.models import StoredEvent
 
@@ -54,16 +53,8 @@ class Writer:
         self.position += len(rows)
 
     def _row(self, position: int, event: Event) -> StoredEvent:
-        type_name, version, payload = codec.encode(event)
-        return StoredEvent(
-            stream=self.stream,
-            position=position,
-            type=type_name,
-            version=version,
-            at=timezone.now(),
-            monotonic=time.monotonic(),
-            actor=self.actor,
-            payload=payload,
+        return StoredEvent.of(
+            event, self.actor, monotonic=time.monotonic(), stream=self.stream, position=position
         )
 
 

@@ -1,9 +1,10 @@
 """The event table."""
 
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from django.db import models
+from django.utils import timezone
 
 from sessions.log import codec
 from sessions.log.events import Event
@@ -32,6 +33,12 @@ class StoredEvent(models.Model):
 
     def save(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError("Events are only ever appended, through sessions.log.store.")
+
+    @classmethod
+    def of(cls, event: Event, actor: str, *, monotonic: float = 0, **place: Any) -> Self:
+        name, version, payload = codec.encode(event)
+        times = {"at": timezone.now(), "monotonic": monotonic}
+        return cls(type=name, version=version, payload=payload, actor=actor, **times, **place)
 
     @cached_property
     def event(self) -> Event:

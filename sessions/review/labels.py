@@ -18,8 +18,7 @@ def checked_name(name: str, *, of: Session | None = None) -> str:
     name = " ".join(name.split())
     if len(name) > MAX_NAME_LENGTH:
         raise BadInputError(f"A name may have at most {MAX_NAME_LENGTH} characters.")
-    namesakes = Session.objects.worth_naming().filter(name__iexact=name)
-    if (namesakes.exclude(id=of.id) if of else namesakes).exists():
+    if _is_taken(name, of):
         raise BadInputError(f"There is already a session named “{name}”.")
     return name
 
@@ -57,8 +56,13 @@ def unused_names(stem: str) -> Iterator[str]:
     return (name for name in names if name.casefold() not in taken)
 
 
-def unused_name(wanted: str) -> str:
+def unused_name(wanted: str, *, of: Session | None = None) -> str:
     """Itself, or else with a number from 2."""
-    names = (f"{wanted}-{number}" if number > 1 else wanted for number in count(1))
-    named = Session.objects.worth_naming()
-    return next(name for name in names if not named.filter(name__iexact=name).exists())
+    stem = wanted[: MAX_NAME_LENGTH - len("-9999")]
+    names = (f"{stem}-{number}" if number > 1 else wanted for number in count(1))
+    return next(name for name in names if not _is_taken(name, of))
+
+
+def _is_taken(name: str, asker: Session | None) -> bool:
+    namesakes = Session.objects.worth_naming().filter(name__iexact=name)
+    return (namesakes.exclude(id=asker.id) if asker else namesakes).exists()

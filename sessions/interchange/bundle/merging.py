@@ -10,7 +10,6 @@ from uuid import UUID
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DataError, IntegrityError, transaction
-from django.utils import timezone
 
 from devices.errors import TapdeckError
 from sessions.interchange.bundle.layout import RefusedError
@@ -18,12 +17,12 @@ from sessions.interchange.bundle.reading import Bundle
 from sessions.interchange.bundle.vetting import Contents, vet
 from sessions.interchange.recordings import variables_lacking
 from sessions.interchange.results import Imported
-from sessions.log import blobs, codec, projections, store, streams
-from sessions.log.events import Event, SessionEnded
+from sessions.log import blobs, projections, store, streams
+from sessions.log.events import SessionEnded
 from sessions.log.review_events import SessionRenamed
 from sessions.log.solo import project_alone
 from sessions.models import Session, StoredEvent
-from sessions.review.labels import MAX_NAME_LENGTH
+from sessions.review.labels import unused_name
 
 BATCH = 500
 SHARE_LEFT_TO_OTHERS = 0.1  # or SQLite's lock would never be free when a waiting writer looks
@@ -94,7 +93,7 @@ class _Merge:
         last = self._append(session, self._bundle.rows(session), project=False)
         if last and not isinstance(last.event, SessionEnded):
             ended = SessionEnded("interrupted", "It was still running when it was exported.")
-            self._append(session, [self._row(ended)], project=False)
+            self._append(session, [StoredEvent.of(ended, self._actor)], project=False)
         self._merge_beside(session, project=False)
         project_alone(session)
         self._new_sessions += 1
@@ -124,12 +123,8 @@ class _Merge:
                 self._append(stream, rows, project=project)
 
     def _name_uniquely(self, recording: Session) -> None:
-        others = Session.objects.worth_naming().exclude(id=recording.id)
-        stem = recording.name[: MAX_NAME_LENGTH - len("-9999")]
-        if others.filter(name__iexact=recording.name).exists():
-            names = (f"{stem}-{number}" for number in count(2))
-            name = next(name for name in names if not others.filter(name__iexact=name).exists())
-            renamed = self._row(SessionRenamed(recording.id, name))
+        if (name := unused_name(recording.name, of=recording)) != recording.name:
+            renamed = StoredEvent.of(SessionRenamed(recording.id, name), self._actor)
             self._append(streams.beside(recording.id, "labels"), [renamed], project=True)
             self._notices.append(f"The name “{recording.name}” was taken, so it is now “{name}”.")
 
@@ -146,17 +141,6 @@ class _Merge:
             if project:
                 projections.project(stream, batch)
         return last
-
-    def _row(self, event: Event) -> StoredEvent:
-        type_name, version, payload = codec.encode(event)
-        return StoredEvent(
-            type=type_name,
-            version=version,
-            payload=payload,
-            at=timezone.now(),
-            monotonic=0,
-            actor=self._actor,
-        )
 
 
 def _essence(row: StoredEvent) -> tuple[object, ...]:
