@@ -21,7 +21,7 @@ def run(options: argparse.Namespace) -> Exit:
                     "kind": session.kind,
                     "steps": session.step_count,
                     "state": session.state,
-                    "verdict": session.verdict or None,
+                    "verdict": session.verdict,
                 }
                 for session in sessions
             ]
