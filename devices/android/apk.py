@@ -132,7 +132,6 @@ def _declared(manifest: Any, package: str) -> Manifest:
     return Manifest(
         activities=tuple(_class_of(a, package) for a in manifest.iterfind("application/activity")),
         links=tuple(dict.fromkeys(link for one in filters for link in _links(one))),
-        debuggable=manifest.find(f"application[@{_ANDROID}debuggable='true']") is not None,
         aliases=tuple(
             (_class_of(alias, package), _class_of(alias, package, "targetActivity"))
             for alias in manifest.iterfind("application/activity-alias")

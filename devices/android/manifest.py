@@ -6,7 +6,6 @@ from msgspec import Struct
 class Manifest(Struct, frozen=True):
     activities: tuple[str, ...] = ()  # full class names, without aliases
     links: tuple[str, ...] = ()  # a URL for each deep link
-    debuggable: bool = False
     aliases: tuple[tuple[str, str], ...] = ()  # each with its activity
 
 

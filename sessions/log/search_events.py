@@ -16,6 +16,7 @@ Ending = Literal["minimal", "unproven", "out of budget", "stopped"]
 class SearchPlanned(Event, frozen=True, tag="search_planned"):
     budget: int  # replays
     repeat: int
+    step: int | None = None  # the crashed one that was asked for
 
 
 class Effort(Struct, frozen=True):

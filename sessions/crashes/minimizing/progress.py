@@ -17,6 +17,7 @@ ENDINGS = {
 @dataclass
 class Progress:
     budget: int = 0
+    step: int | None = None
     trials: list[TrialConcluded] = field(default_factory=list)
     found: ReproductionFound | None = None
 
@@ -26,7 +27,7 @@ class Progress:
         for row in store.read(minimization.id):
             match event := row.event:
                 case SearchPlanned():
-                    progress.budget = event.budget
+                    progress.budget, progress.step = event.budget, event.step
                 case TrialConcluded():
                     progress.trials.append(event)
                 case ReproductionFound():

@@ -61,7 +61,7 @@ def start_minimization(
         amendments=script.amendments,
         origin=source.id,
     )
-    plan, signature = SearchPlanned(budget, repeat), crash.group_id if crash else None
+    plan, signature = SearchPlanned(budget, repeat, step), crash.group_id if crash else None
     return jobs.run_here(
         started, actor, lambda run: Search(run, script, devices, plan, signature).work(shortcut)
     )

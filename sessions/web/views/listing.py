@@ -41,7 +41,9 @@ def sessions(request: HttpRequest) -> HttpResponse:
     jobs.end_abandoned()
     form = FilterForm(request.GET)
     recordings = Session.objects.originals()
-    latest = Prefetch("replays", Session.objects.all()[:REPLAYS_SHOWN], to_attr="latest_replays")
+    # One more than are shown tells whether there are earlier ones.
+    newest = Session.objects.all()[: REPLAYS_SHOWN + 1]
+    latest = Prefetch("replays", newest, to_attr="latest_replays")
     found = form.narrow(recordings).prefetch_related(latest, "tags")
     context = {
         "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
@@ -52,6 +54,7 @@ def sessions(request: HttpRequest) -> HttpResponse:
             recordings.order_by().values_list("app_data__package", flat=True).distinct()
         ),
         "verdicts": VERDICTS,
+        "shown": REPLAYS_SHOWN,
     }
     return render(request, "sessions/list.html", context)
 

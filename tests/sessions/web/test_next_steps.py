@@ -28,6 +28,15 @@ def test_a_crash_on_a_profile_is_minimized_on_that_profile(phone, admin_client):
     assert Session.objects.get(kind="minimization").device == PROFILE
 
 
+def test_trying_again_looks_for_the_same_crash(phone, admin_client):
+    source = staged(crash())
+    url = f"{reverse('minimize', args=[source.id])}?step={source.occurrences.get().step}"
+    search = admin_client.post(url, {"devices": "phone", "budget": 1, "repeat": 1}).url
+    assert jobs.wait(Session.objects.get(kind="minimization").id, 120)
+    page = html.fromstring(admin_client.get(search).text)
+    assert page.xpath("//a[.='Try again']/@href") == [url]
+
+
 def test_an_explorer_stuck_at_signing_in_suggests_a_prelude(phone, admin_client):
     asked = {"devices": "phone", "package": PACKAGE, "strategy": "random", "unit": "steps"}
     url = admin_client.post("/explore/", asked | {"budget": 3, "seed": 1, "disturbances": 0}).url
@@ -41,3 +50,13 @@ def test_an_invitation_that_others_cannot_open_says_so(admin_client, settings, a
     page = admin_client.post(reverse("invite"), {"role": "tester"}, headers={"host": "localhost"})
     assert "/join/" in page.text
     assert ("only on this machine" in page.text) == warned
+
+
+@pytest.mark.parametrize(("replays", "says_so"), [(4, False), (5, True)])
+def test_the_list_says_when_it_leaves_replays_out(admin_client, replays, says_so):
+    recording = staged()
+    for _ in range(replays):
+        staged(of=recording)
+    page = html.fromstring(admin_client.get(reverse("sessions")).text)
+    chips = [chip.text for chip in page.find_class("chip")]
+    assert chips == [None] * 4 + ["All replays"] * says_so
