@@ -6,7 +6,7 @@ from devices.android import permissions
 from devices.android.hierarchy import Hierarchy
 from devices.control.interfaces import Snapshot
 from sessions.log import screens
-from sessions.log.actions import Expect
+from sessions.log.actions import SWEEPS, Action, Expect, Touch
 from sessions.log.events import Event, Observation, ScreensCompared
 from sessions.log.steps import StepRecord
 from sessions.loop.stage import Stage
@@ -14,6 +14,7 @@ from sessions.replay.script import Script
 from sessions.replay.seeking import GRACE_SECONDS, PATIENCE_SECONDS, Seeker
 from sessions.visual import likeness
 from sessions.visual.comparison import compare
+from sessions.visual.drift import Drift
 from sessions.visual.fingerprint import fingerprint
 from sessions.visual.results import Comparison
 
@@ -26,6 +27,7 @@ class Judge:
         self._baseline: Observation | None = None
         self._awaited: Observation | None = None
         self._compared: tuple[Observation, Snapshot] | None = None
+        self._drift = Drift()
 
     @property
     def expected(self) -> Observation | None:
@@ -38,8 +40,11 @@ class Judge:
         was, now = self._compared or (None, None)
         return self.expected is None or (self.expected is was and self._stage.snapshot is now)
 
-    def expect(self, step: int, recorded: StepRecord) -> None:
+    def expect(self, step: int, recorded: StepRecord, aimed: Action) -> None:
         """The step is about to be performed."""
+        hierarchy = self._stage.snapshot.hierarchy
+        if hierarchy and isinstance(aimed, Touch) and aimed.gesture in SWEEPS:
+            self._drift.note_swipe(hierarchy, aimed.start)
         self._baseline = self._script.baselines.screen(self._stage.profile, step)
         self.pending, self._awaited, self._compared = recorded, None, None
         self._stage.expected = self.expected
@@ -80,8 +85,10 @@ class Judge:
         # An expectation changes nothing, so the step before it has had this screen compared.
         if isinstance(recorded.action, Expect):
             return
+        self._drift.follow(screens.hierarchy_of(expected), snapshot.hierarchy)
         if stage.run.started.kind != "replay" or expected.picture != "own":
             return
+        adrift, threshold = self._drift.areas, stage.run.started.threshold
         unlike = not is_baseline and stage.profile.key != self._script.profile_key
 
         def compared() -> Iterator[Event]:
@@ -92,7 +99,7 @@ class Judge:
                 reason = "A permission prompt is Android's own, and differs with the API level."
                 comparison = Comparison("incomparable", reason, (), *likeness.measure(was, now))
             else:
-                comparison = compare(was, now, stage.run.started.threshold, unlike=unlike)
+                comparison = compare(was, now, threshold, unlike=unlike, adrift=adrift)
             change = fingerprint(was, now, comparison)
             yield ScreensCompared(step, expected, comparison, change, is_baseline)
 

@@ -112,7 +112,7 @@ class Replayer:
         self._keep_taps_apart(stage, move)
         if isinstance(move.action, TypeText) and move.action.secret:
             move = replace(move, secret_value=self._secret(stage, move.action.secret))
-        self._judge.expect(self._index, line.recorded)
+        self._judge.expect(self._index, line.recorded, move.action)
         self._sent_at = time.monotonic()
         field = focused_field(stage.snapshot)
         yield move

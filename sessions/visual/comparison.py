@@ -1,6 +1,8 @@
 """Decides whether a screen looks as expected."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 
@@ -18,11 +20,17 @@ BLACK = 8
 
 
 def compare(
-    expected: Screen, actual: Screen, threshold: float | None = None, *, unlike: bool = False
+    expected: Screen,
+    actual: Screen,
+    threshold: float | None = None,
+    *,
+    unlike: bool = False,
+    adrift: Sequence[Rect] = (),
 ) -> Comparison:
     """With a threshold, Mimic's rule decides: is the larger difference over that percentage?
 
     `unlike` says that the profiles differ, as they may at one size by API level or font scale.
+    `adrift` are lists that have come to rest elsewhere, where widgets count and pixels do not.
     """
     expected, actual = with_chrome_masked(expected, actual)
     one_profile = not unlike and (expected.bounds, expected.density) == (
@@ -35,7 +43,7 @@ def compare(
         return Comparison("same", "Every pixel is the same.")
     with ThreadPoolExecutor(1) as pool:  # OpenCV lets both run at once
         measuring = pool.submit(likeness.measure, expected, actual)
-        regions, reason = _findings(expected, actual, one_profile)
+        regions, reason = _findings(expected, actual, one_profile, adrift)
         measures = measuring.result()
     different = bool(regions)
     if threshold is not None:
@@ -50,13 +58,28 @@ def compare(
     return Comparison("same", reason, (), *measures)
 
 
-def _findings(expected: Screen, actual: Screen, one_profile: bool) -> tuple[list[Region], str]:
+def _findings(
+    expected: Screen, actual: Screen, one_profile: bool, adrift: Sequence[Rect]
+) -> tuple[list[Region], str]:
     """What differs, and what to say if nothing does."""
+    if one_profile and adrift:
+        return _despite_drift(
+            expected, actual, adrift
+        ), "The same, but a list came to rest elsewhere."
     if one_profile:
         return changed_pixels(expected, actual), "The pixels that count are the same."
     if _has_widgets(expected) and _has_widgets(actual):
         return changed_widgets(expected, actual), "The same widgets, laid out for this screen."
     return changed_pictures(expected, actual), "The same picture, laid out for this screen."
+
+
+def _despite_drift(expected: Screen, actual: Screen, lists: Sequence[Rect]) -> list[Region]:
+    def is_in_a_list(region: Region) -> bool:
+        boxes = filter(None, (region.bounds, region.expected_bounds))
+        return any(box.intersection(area).area for box in boxes for area in lists)
+
+    around = changed_pixels(expected, replace(actual, masks=(*actual.masks, *lists)))
+    return [*filter(is_in_a_list, changed_widgets(expected, actual)), *around]
 
 
 def _and_more(count: int) -> str:

@@ -1,9 +1,11 @@
 import pytest
+from msgspec.structs import replace
 
 from devices.errors import BadInputError
 from sessions import jobs
 from sessions.log import blobs
 from sessions.recording.messages import Pointed
+from sessions.replay import redrawing
 from sessions.replay.starting import start_replays
 from sessions.secrets import Secrets
 from tests.support.notes import PHONE, SMALL, findings, recording, replay, titles, verdicts
@@ -23,6 +25,21 @@ def test_it_scrolls_to_the_very_row_that_was_tapped(channel):
     small = replay(hand.session, SMALL)
     assert not findings(small)
     assert small.steps.get(index=7).record.own_moves
+
+
+def test_a_swipe_that_carries_a_little_further_changes_nothing(monkeypatch):
+    def overshooting(*arguments, scaled=redrawing.scaled):
+        down, *later = scaled(*arguments)
+        return [down, *(replace(pointer, y=pointer.y - 13) for pointer in later)]
+
+    with recording() as hand:
+        hand.scroll("notes", 0.3)
+        hand.long_press("Week 4 journal")
+    monkeypatch.setattr(redrawing, "scaled", overshooting)
+    again = replay(hand.session, PHONE)
+    assert not findings(again)
+    for step in again.steps.reverse()[:2]:
+        assert "came to rest elsewhere" in step.record.comparison.reason
 
 
 def test_gestures_and_device_buttons_replay_in_both_modes():
