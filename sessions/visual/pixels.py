@@ -1,5 +1,6 @@
 """Compares two screens of one profile, pixel by pixel."""
 
+import unicodedata
 from collections.abc import Iterator
 
 import cv2
@@ -22,6 +23,8 @@ BAND = 256  # rows at a time, which keeps to the cache and bounds the memory
 GAP_DP = 10
 CARET_WIDTH_DP = 4
 CARET_HEIGHTS_DP = (12, 64)
+SCROLL_BAR_DP = 4  # Android's default width
+SCROLL_BAR_SLACK_DP = 2
 
 
 def changed_pixels(expected: Screen, actual: Screen) -> list[Region]:
@@ -35,6 +38,7 @@ def changed_pixels(expected: Screen, actual: Screen) -> list[Region]:
     for mask in (*expected.masks, *actual.masks):
         blank_out(changed, mask)
     boxes = clumps(changed, max(2, min(64, round(GAP_DP * actual.scale))))
+    boxes = [box for box in boxes if not _is_scroll_bar(box, actual)]
     # A caret that has moved leaves two marks. More than that are something else.
     if len(boxes) <= 2 or actual.hierarchy:
         boxes = [box for box in boxes if not _is_caret(box, expected, actual)]
@@ -102,6 +106,26 @@ def _moved_edges(one: Image, other: Image, slack: int) -> Image:
     edge = cv2.max(raster.contrast(one), raster.contrast(other))
     excess = cv2.addWeighted(cv2.absdiff(one, other), 1, edge, -SMOOTHING, 0)
     return raster.above(np.asarray(excess), slack)
+
+
+def _is_scroll_bar(box: Rect, screen: Screen) -> bool:
+    """Android shows one for a second or so after a list appears or moves, and then fades it."""
+    slack = SCROLL_BAR_SLACK_DP * screen.scale
+    widest = SCROLL_BAR_DP * screen.scale + slack
+    if not (screen.hierarchy and box.width <= widest <= box.height / 2):
+        return False
+    lists = (n for n in screen.hierarchy.nodes if n.scrollable and n.bounds.contains(box.centre))
+    return any(_gap_to_trailing_edge(box, container) <= slack for container in lists)
+
+
+def _gap_to_trailing_edge(box: Rect, container: Node) -> int:
+    """A bar lies at the list's edge, or inside its padding at that of its rows."""
+    rows = raster.union(*(row.bounds for row in container.children or [container]))
+    gaps = [abs(box.right - area.right) for area in (container.bounds, rows)]
+    initials = (node.text[0] for node in container.walk() if node.text)
+    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in initials):
+        gaps += [abs(box.left - area.left) for area in (container.bounds, rows)]
+    return min(gaps)
 
 
 def _is_caret(box: Rect, expected: Screen, actual: Screen) -> bool:

@@ -85,6 +85,26 @@ def test_with_a_hierarchy_a_caret_needs_a_focused_field(focused, expected):
     assert compare(Screen(picture(""), field), Screen(with_caret, field)).verdict == expected
 
 
+@pytest.mark.parametrize(
+    ("left", "width", "words", "scrollable", "expected"),
+    [
+        (396, 4, "Milk", True, "same"),
+        (380, 4, "Milk", True, "same"),  # inside the padding
+        (0, 4, "שלום", True, "same"),
+        (0, 4, "Milk", True, "different"),
+        (200, 4, "Milk", True, "different"),
+        (388, 12, "Milk", True, "different"),
+        (396, 4, "Milk", False, "different"),
+    ],
+)
+def test_a_scroll_bar_that_has_yet_to_fade_is_no_change(left, width, words, scrollable, expected):
+    row = node("TextView", (16, 200, 384, 260), text=words)
+    listing = screen(node("ListView", (0, 200, 400, 800), row, scrollable=scrollable))
+    with_bar = picture("")
+    with_bar[200:500, left : left + width] = 170
+    assert compare(Screen(picture(""), listing), Screen(with_bar, listing)).verdict == expected
+
+
 def test_the_clock_of_a_bare_screenshot_does_not_count():
     one, other = (with_status_bar(page(["Milk"], *PHONE), time) for time in ("9:41", "10:07"))
     assert verdict(one, other) == "same"
