@@ -14,6 +14,7 @@ from sessions.replay.locating.evidence import Evidence
 from sessions.replay.locating.kinship import is_elsewhere
 from sessions.replay.locating.labels import DOTS, EMOJI
 from sessions.replay.locating.layers import covered_nodes
+from sessions.replay.locating.slivers import is_doubtful
 from sessions.replay.locating.traits import Screen, Traits
 
 MARGIN = 0.4  # by which the answer must beat any rival that has no better partner
@@ -46,6 +47,11 @@ def locate(
     were, are = _shortlist(before, sought), _shortlist(after, sought)
     verdict = _Verdict(Evidence(before, were, after, are, images), were.index(sought), dotted)
     location = verdict.location()
+    found = next((traits for traits in after.widgets if traits.node is location.node), None)
+    if found and is_doubtful(sought, found):
+        return Location(
+            None, 0.7, "Too little of the row shows to tell which it is.", (found.node,)
+        )
     # What was touched through a popup when recording can be touched through it again.
     if location.node in covered_nodes(target) and widget not in covered_nodes(source):
         assert location.node
