@@ -18,6 +18,7 @@ from sessions.visual.png import decode_png
 from sessions.visual.screen import Screen
 
 THUMBNAIL_SIDE = 480
+MOVING_RIM_DP = 4  # movement is seen in video, which loses the faint edges of a shape
 
 
 class Album:
@@ -115,7 +116,7 @@ def screen_of(
         masks=(
             *window.system_bars,
             *keyboard,
-            *observation.moving,
+            *(area.grown(window.geometry.pixels(MOVING_RIM_DP)) for area in observation.moving),
             *observation.masked,
             *observation.overlays,
             *ignored,
