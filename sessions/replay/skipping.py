@@ -1,6 +1,7 @@
 """Tells which recorded steps this layout does without, since they only showed something."""
 
 from collections.abc import Callable, Iterable
+from itertools import islice
 
 from sessions.log import screens
 from sessions.log.actions import SWEEPS, Expect, PressKey, Touch, TypeText
@@ -11,6 +12,7 @@ from sessions.replay.redrawing import reachable_point
 from sessions.replay.seeking import Seeker
 
 SHOWING = "What this step was to show is already on screen here."
+OPENERS = ("overflow", "drawer")
 # The steps to come. Told to wait, it also gives those that a leader has yet to take.
 Lookahead = Callable[[bool], Iterable[StepRecord]]
 
@@ -42,11 +44,14 @@ class Skipper:
             return None
         if role is None or action.gesture != "tap":
             return None
+        if here is None and role in OPENERS and any(map(_dismisses, islice(ahead(True), 1))):
+            self._unopened = True
+            return "This layout has no such menu or drawer, and the next step only closed it."
         # A tab or Up may do more than show things, so they are skipped only where they are absent.
-        may_skip = here is None or role in ("overflow", "drawer")
+        may_skip = here is None or role in OPENERS
         if not (may_skip and _next_is_showing(seeker, recorded, ahead(here is None))):
             return None
-        self._unopened = role in ("overflow", "drawer")
+        self._unopened = role in OPENERS
         return SHOWING
 
 
@@ -59,11 +64,13 @@ def _next_is_showing(seeker: Seeker, recorded: StepRecord, later: Iterable[StepR
             return False
         if quarry.node.scrollable:  # one swipe of several
             continue
+        node = seeker.sees(quarry)
+        if node is None and landmarks.role_of(quarry.node) in OPENERS:  # it may be skipped in turn
+            continue
         before = screens.hierarchy_of(recorded.before)
         identity = quarry.node.resource_id, quarry.node.label
-        if before and any((node.resource_id, node.label) == identity for node in before.nodes):
+        if before and any((n.resource_id, n.label) == identity for n in before.nodes):
             return False
-        node = seeker.sees(quarry)
         return bool(node and reachable_point(node, node.bounds.centre, seeker.snapshot))
     return False
 

@@ -53,6 +53,16 @@ def test_a_tablet_skips_what_only_a_phone_needed(name, skipped):
     assert outcome(recorded(name, "small-21"), "tablet-34")[1] == skipped
 
 
+def test_a_tablet_skips_several_such_steps_in_a_row():
+    with recording(PROFILES["phone-30"]) as hand:
+        hand.tap("More options")
+        hand.press("BACK")
+        for name in ("Groceries", "Navigate up", "More options", "Export all"):
+            hand.tap(name)
+    skipped = ["Tap “More options”", "Press Back", "Tap “Navigate up”", "Tap “More options”"]
+    assert outcome(hand.session, "tablet-34")[1] == skipped
+
+
 def test_a_permission_is_recorded_as_a_decision_and_mapped_to_each_levels_prompt():
     session = recorded("nearby", "phone-30")
     assert "Allow the permission once" in titles(session)
