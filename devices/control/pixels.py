@@ -1,9 +1,8 @@
 """Where pictures differ."""
 
-import hashlib
-
 import cv2
 import numpy as np
+import xxhash
 
 from devices.android.geometry import Rect
 from devices.control.interfaces import Image, Window
@@ -13,10 +12,10 @@ CARET_DP = (4, 64)
 
 
 def digest_of(image: Image) -> str:
-    """Equal for the very same picture, and far quicker than compressing it."""
-    digest = hashlib.sha256(repr(image.shape).encode())
+    """Equal for the very same picture. Every look waits for it, so SHA-256 would be too slow."""
+    digest = xxhash.xxh3_128(repr(image.shape).encode())
     digest.update(np.ascontiguousarray(image).data)
-    return digest.hexdigest()[:32]
+    return digest.hexdigest()
 
 
 def blank_out(image: Image, area: Rect) -> None:
