@@ -24,22 +24,23 @@ def run(options: argparse.Namespace) -> Exit:
             "A worker belongs to a farm, and REDIS_URL is not set. "
             "On one machine, `tapdeck serve` runs sessions itself."
         )
-    from sessions.farm import broker
-
     for check in health.checks().values():
         check()
     for module in MODULES_WITH_CALLS:
         import_module(module)
-    broker.answer_calls(hosts.THIS)
     asyncio.run(_work())
     return Exit.FINE
 
 
 async def _work() -> None:
+    from sessions.farm import broker
+
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
-    answering = await switchboard.listen()
+    with broker.reaching_redis():  # it may have gone since it was checked
+        answering = await switchboard.listen()
+    broker.answer_calls(hosts.THIS)
     await asyncio.to_thread(dispatcher.start)
     print(f"Worker {hosts.THIS} is taking jobs; Ctrl+C stops it.", flush=True)
     await stopping.wait()

@@ -70,12 +70,12 @@ def answer_calls(host: str) -> None:
 
 
 def check() -> None:
-    with _reaching_redis(), _client() as redis:
+    with reaching_redis(), _client() as redis:
         redis.ping()
 
 
 def send(host: str, name: str, arguments: list[Any], expires: float, reply_key: str = "") -> None:
-    with _reaching_redis():
+    with reaching_redis():
         _call.apply_async((name, arguments, reply_key), queue=queue_of(host), expires=expires)
 
 
@@ -83,7 +83,7 @@ def request(host: str, name: str, arguments: list[Any], timeout: float) -> bytes
     """The reply comes on a list: Celery's result backend waits minutes for a Redis that is down."""
     reply_key = f"tapdeck:reply.{uuid4().hex}"
     send(host, name, arguments, timeout, reply_key)
-    with _reaching_redis(), _client(timeout) as redis:
+    with reaching_redis(), _client(timeout) as redis:
         reply: Any = redis.blpop([reply_key], timeout)
     if reply is None:
         raise DeviceError(f"The device's worker did not answer within {timeout:g} seconds.")
@@ -102,7 +102,7 @@ def _call(name: str, arguments: list[Any], reply_key: str) -> None:
 
 
 @contextmanager
-def _reaching_redis() -> Iterator[None]:
+def reaching_redis() -> Iterator[None]:
     try:
         yield
     except (OperationalError, RedisError, OSError) as error:

@@ -11,6 +11,7 @@ from redis import Redis
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from farmsite.commands.output import Exit
 from sessions.demo.tours import PACKAGE
 from tests.support.farm import eventually
 
@@ -181,6 +182,17 @@ def test_both_carry_on_after_redis_and_postgresql_restart(services, web, worker)
     with Recording(web).following() as recording:
         recording.hears(settled=True)
         assert recording.finish() == "finished"
+
+
+@pytest.mark.parametrize("prelude", ["", "health.checks = dict"], ids=["before", "after its check"])
+def test_a_starting_worker_says_that_redis_has_gone(services, prelude):
+    code = f"from farmsite import cli, health\n{prelude}\nraise SystemExit(cli.main(['worker']))"
+    services.redis.kill()
+    try:
+        result = services.home("late").run("shell", "-v0", "-c", code, expect=Exit.INFRASTRUCTURE)
+    finally:
+        services.redis.start()
+    assert "Redis cannot be reached" in result.stderr
 
 
 def test_the_deployment_checks_pass_behind_a_tls_proxy(services):

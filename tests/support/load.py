@@ -117,12 +117,12 @@ class Load:
         second.start(wait=False)
         when("j.host = %s AND s.device_name LIKE 'phone%%'", first.host)
         self.children(first, "nodaemon")[0].kill()
+        second.wait()  # a worker does not start without Redis
         when("true")
         for part in (self.farm.redis, self.web):
             part.kill()
         for part in (self.farm.redis, self.web):
             part.start()
-        second.wait()
 
     def attempts(self):
         return self.farm.query(
